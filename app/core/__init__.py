@@ -1,0 +1,1 @@
+"""Rainfall science as pure functions: no I/O."""

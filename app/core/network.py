@@ -1,0 +1,70 @@
+"""The stations that forecasts are made for, with their normals and their neighbours."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.normals import Normals, lending_weights
+from app.core.stations import Station, offsets_km
+
+Places = NDArray[np.int64]
+
+# No report moves a forecast further away than this.
+REACH_KM = 500.0
+
+# A view is a weighted mean of neighbours: km east and north of its centre, and its width.
+VIEWS = {
+    "near": (0, 0, 45),
+    "region": (0, 0, 250),
+    "north": (0, 130, 65),
+    "south": (0, -130, 65),
+    "east": (130, 0, 65),
+    "west": (-130, 0, 65),
+}
+
+
+class Network:
+    """Stations are addressed by their place in `stations`."""
+
+    def __init__(
+        self, stations: Sequence[Station], normals: Normals, trained: NDArray[np.bool_]
+    ) -> None:
+        self.stations, self.normals, self.trained = stations, normals, trained
+        self.ids = [station.id for station in stations]
+        self.places = {id_: place for place, id_ in enumerate(self.ids)}
+        self.position = np.array([(s.latitude, s.longitude) for s in stations]).reshape(-1, 2)
+        self.calendars = sorted({station.calendar for station in stations})
+        self.calendar_of = np.array([self.calendars.index(s.calendar) for s in stations], np.int64)
+
+        east, north = offsets_km(stations, stations)
+        own = np.eye(len(stations), dtype=bool)
+        self.neighbours = (np.hypot(east, north) <= REACH_KM) & ~own
+        views = [
+            np.exp(-np.hypot(east - x, north - y) / width) * self.neighbours
+            for x, y, width in VIEWS.values()
+        ]
+        # [view, station, other]; the first view is the station itself.
+        self.weights = np.array([own, *views], dtype=np.float32)
+
+    @classmethod
+    def covering(
+        cls, stations: Sequence[Station], trained: Sequence[Station], normals: Normals
+    ) -> Self:
+        """Those of `stations` that are active and that the trained normals reach."""
+        weights, own = lending_weights(stations, trained)
+        keep = weights.any(axis=1) & np.array([s.active for s in stations], dtype=bool)
+        kept = [stations[place] for place in np.flatnonzero(keep).tolist()]
+        return cls(kept, normals.blend(weights[keep]), own[keep])
+
+    @property
+    def everyone(self) -> Places:
+        return np.arange(len(self.stations))
+
+    def around(self, ids: Sequence[str]) -> list[str]:
+        """These stations and all their neighbours."""
+        places = [self.places[id_] for id_ in ids if id_ in self.places]
+        near = np.asarray(self.neighbours[places].any(axis=0))
+        near[places] = True
+        return [self.ids[place] for place in np.flatnonzero(near)]

@@ -1,0 +1,138 @@
+"""Values that cannot be true, and values that are hard to believe.
+
+Both checks give a cause per value, keyed by its place in the readings.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.distribution import Distribution
+from app.core.network import Network
+from app.core.raindays import DAY, EARLIEST_DAY, day_of_year
+from app.core.readings import Readings
+from app.core.stations import Register
+from app.core.variables import CODES, NAMES, RAIN, VARIABLES, Period
+
+Causes = dict[int, str]
+
+TRACE_LIMIT_MM = 0.5
+SUSPECT_RAIN_CHANCE = 2e-5
+SUSPECT_WEATHER_SD = 7.0
+
+_LOW, _HIGH = np.array([(v.low, v.high) for v in VARIABLES.values()]).T
+_WHOLE = np.array([v.kind is not float for v in VARIABLES.values()])
+
+
+def impossible(readings: Readings, register: Register, now: datetime) -> Causes:
+    """Values that must not be stored."""
+    causes = dict(_out_of_bounds(readings)) | dict(_out_of_time(readings, register, now))
+    keys = readings.keys(readings.station_ids())
+    sound = _without(np.arange(len(readings)), causes)
+    causes |= _conflicts(readings, keys, sound)
+    causes |= _contradictions(readings, keys, _without(sound, causes))
+    for total, span in zip(*_pairs(readings, keys, RAIN, "rain_days"), strict=True):
+        if span in causes:
+            causes.setdefault(int(total), "the number of days that it covers is unknown")
+    return causes
+
+
+def suspect(readings: Readings, network: Network, variables: list[str]) -> Causes:
+    """Possible values that are far out for their station and season. They still count."""
+    places = readings.station_places(network.ids)
+    daily = (places >= 0) & ~np.isnan(readings.value)
+    if (readings.variable == CODES["rain_days"]).any():
+        totals, spans = _pairs(readings, readings.keys(readings.station_ids()), RAIN, "rain_days")
+        daily[totals[readings.value[spans] > 1]] = False
+
+    causes = {}
+    for layer, name in enumerate(variables):
+        rows = np.flatnonzero(daily & (readings.variable == CODES[name]))
+        if name == RAIN:
+            rows = rows[readings.value[rows] >= 1]
+        at, value = (day_of_year(readings.day[rows]), places[rows]), readings.value[rows]
+        if name == RAIN:
+            usual = Distribution.from_steps(network.normals.steps[at].astype(np.float64))
+            far = value > usual.quantiles([1 - SUSPECT_RAIN_CHANCE])[:, 0]
+        else:
+            limit = SUSPECT_WEATHER_SD * network.normals.spread[(*at, layer)]
+            far = np.abs(value - network.normals.mean[(*at, layer)]) > limit
+        for row in rows[far].tolist():
+            causes[row] = f"{readings.value[row]:g} is far from this station's usual for the season"
+    return causes
+
+
+def _without(rows: NDArray[np.int64], causes: Causes) -> NDArray[np.int64]:
+    return rows[~np.isin(rows, list(causes))]
+
+
+def _out_of_bounds(readings: Readings) -> Iterator[tuple[int, str]]:
+    value, code = readings.value, readings.variable
+    for row in np.flatnonzero(_WHOLE[code] & (value > np.floor(value))).tolist():
+        yield row, f"{value[row]:g} is not a whole number"
+    for row in np.flatnonzero((value < _LOW[code]) | (value > _HIGH[code])).tolist():
+        yield row, f"{value[row]:g} is outside {_LOW[code[row]]:g} to {_HIGH[code[row]]:g}"
+
+
+def _out_of_time(
+    readings: Readings, register: Register, now: datetime
+) -> Iterator[tuple[int, str]]:
+    for row in np.flatnonzero(readings.day < np.datetime64(EARLIEST_DAY)).tolist():
+        yield row, f"{readings.day[row]} is before {EARLIEST_DAY}"
+
+    # No station's last finished day lies further back than this, whatever its time zone.
+    recent = readings.day > np.datetime64(now.date() - 3 * DAY)
+    for row in np.flatnonzero(recent).tolist():
+        calendar, day = register.find(readings.station[row]).calendar, readings.day[row].item()
+        period, ended = VARIABLES[NAMES[readings.variable[row]]].period, calendar.last_rain_day(now)
+        if day > (calendar.today(now) if period is Period.CALENDAR_DAY else ended + DAY):
+            yield row, f"the date {day} is in the future at this station"
+        elif period is Period.RAIN_DAY and day > ended:
+            end = calendar.local(calendar.rain_day_end(day)).isoformat()
+            yield row, f"rain day {day} ends in the future, at {end}; until then use rain_so_far_mm"
+
+
+def _conflicts(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int64]) -> Causes:
+    """Every copy of a value that is given twice and differs: neither can be preferred."""
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    key, value = keys[rows], np.nan_to_num(readings.value[rows], nan=np.inf)
+    clashing = key[1:][(key[1:] == key[:-1]) & (value[1:] != value[:-1])]
+    return {
+        row: f"{readings.station[row]} has different values for {readings.day[row]}"
+        for row in rows[np.isin(key, clashing)].tolist()
+    }
+
+
+def _contradictions(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int64]) -> Causes:
+    rules = (
+        ("temp_min_c", "temp_max_c", np.greater, "temp_min_c is above temp_max_c"),
+        (
+            "trace",
+            RAIN,
+            lambda trace, rain: (trace == 1) & (rain > TRACE_LIMIT_MM),
+            f"a trace cannot be more than {TRACE_LIMIT_MM} mm",
+        ),
+    )
+    sound = readings[rows]
+    causes: Causes = {}
+    for one, other, clash, cause in rules:
+        pairs = rows[np.array(_pairs(sound, keys[rows], one, other))]
+        clashing = pairs[:, clash(*readings.value[pairs])]
+        causes |= dict.fromkeys(clashing.ravel().tolist(), cause)
+    return causes
+
+
+def _pairs(
+    readings: Readings, keys: NDArray[np.int64], one: str, other: str
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The places of two variables' values on the days that have both."""
+    ones, others = (np.flatnonzero(readings.variable == CODES[name]) for name in (one, other))
+    if not len(ones) or not len(others):
+        return ones[:0], others[:0]
+    others = others[np.argsort(keys[others])]
+    wanted = keys[ones] - CODES[one] + CODES[other]
+    match = others[np.searchsorted(keys[others], wanted).clip(max=len(others) - 1)]
+    found = keys[match] == wanted
+    return ones[found], match[found]

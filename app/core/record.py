@@ -1,0 +1,73 @@
+"""A network's daily values as one dense array, which is what features are made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.raindays import Days, day_range
+from app.core.readings import Readings
+from app.core.variables import CODES, NAMES, RAIN_QUALIFIERS
+
+
+@dataclass(frozen=True)
+class Record:
+    """`values` is [variable, day, station], NaN where missing. Rain is the first variable."""
+
+    first: date
+    variables: Sequence[str]
+    station_ids: Sequence[str]
+    values: NDArray[np.float32]
+
+    @classmethod
+    def from_readings(
+        cls,
+        readings: Readings,
+        variables: Sequence[str],
+        station_ids: Sequence[str],
+        first: date,
+        last: date,
+    ) -> Self:
+        wanted = [*variables, *RAIN_QUALIFIERS]
+        layers = np.full(len(NAMES), -1)
+        layers[[CODES[name] for name in wanted]] = range(len(wanted))
+        layer = layers[readings.variable]
+        row = (readings.day - np.datetime64(first)).astype(np.int64)
+        column = readings.station_places(station_ids)
+        length = (last - first).days + 1
+        keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < length)
+        values = np.full((len(wanted), length, len(station_ids)), np.nan, np.float32)
+        values[layer[keep], row[keep], column[keep]] = readings.value[keep]
+
+        rain, (trace, rain_days) = values[0], values[len(variables) :]
+        rain[(trace == 1) & np.isnan(rain)] = 0
+        rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
+        return cls(first, variables, station_ids, values[: len(variables)])
+
+    @property
+    def last(self) -> date:
+        return self.first + timedelta(days=self.values.shape[1] - 1)
+
+    @property
+    def days(self) -> Days:
+        return day_range(self.first, self.last)
+
+    @property
+    def rain(self) -> NDArray[np.float32]:
+        rain: NDArray[np.float32] = self.values[0]
+        return rain
+
+    def rows(self, days: Days) -> NDArray[np.int64]:
+        return (days - np.datetime64(self.first)).astype(np.int64)
+
+    def between(self, first: date, last: date) -> Self:
+        """These days alone. Those that the record lacks are missing."""
+        rows = self.rows(day_range(first, last))
+        held = (rows >= 0) & (rows < self.values.shape[1])
+        shape = len(self.variables), len(rows), len(self.station_ids)
+        values = np.full(shape, np.nan, np.float32)
+        values[:, held] = self.values[:, rows[held]]
+        return replace(self, first=first, values=values)

@@ -1,0 +1,29 @@
+"""Intensity classes, confidence tiers (after Tamim et al. 2026) and routes."""
+
+from typing import Literal, get_args
+
+Intensity = Literal["no_rain", "light", "moderate", "heavy"]
+Tier = Literal["high", "medium", "low"]
+Route = Literal["auto", "review"]
+
+CLASSES: tuple[Intensity, ...] = get_args(Intensity)
+CLASS_EDGES_MM = (1, 11, 44)
+
+HIGH_CONFIDENCE = 0.8
+MEDIUM_CONFIDENCE = 0.5
+LOW_HEAVY_CHANCE = 0.02
+
+
+def tier(confidence: float) -> Tier:
+    if confidence >= HIGH_CONFIDENCE:
+        return "high"
+    return "medium" if confidence >= MEDIUM_CONFIDENCE else "low"
+
+
+def route(confidence: float, heavy_chance: float, *, informed: bool) -> Route:
+    """`auto` needs confidence, little risk and current reports behind it.
+
+    Without the last, a network that fell silent in winter would send an automatic "no rain".
+    """
+    safe = tier(confidence) == "high" and heavy_chance < LOW_HEAVY_CHANCE
+    return "auto" if safe and informed else "review"

@@ -1,0 +1,47 @@
+"""What can be observed, and the physical bounds of each value."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Period(Enum):
+    RAIN_DAY = auto()
+    RAIN_DAY_SO_FAR = auto()
+    CALENDAR_DAY = auto()
+
+
+class Variable(NamedTuple):
+    period: Period
+    low: float
+    high: float
+    kind: type = float
+
+
+RAIN = "rain_mm"
+
+# Bounds lie just past the world records, so no true extreme is refused.
+VARIABLES = {
+    RAIN: Variable(Period.RAIN_DAY, 0, 2000),
+    "trace": Variable(Period.RAIN_DAY, 0, 1, bool),
+    "rained": Variable(Period.RAIN_DAY, 0, 1, bool),
+    "rain_days": Variable(Period.RAIN_DAY, 1, 366, int),
+    "rain_so_far_mm": Variable(Period.RAIN_DAY_SO_FAR, 0, 2000),
+    "as_of": Variable(Period.RAIN_DAY_SO_FAR, float("-inf"), float("inf")),  # Unix seconds
+    "temp_mean_c": Variable(Period.CALENDAR_DAY, -90, 60),
+    "temp_min_c": Variable(Period.CALENDAR_DAY, -90, 60),
+    "temp_max_c": Variable(Period.CALENDAR_DAY, -90, 60),
+    "dew_point_c": Variable(Period.CALENDAR_DAY, -90, 40),
+    "humidity_pct": Variable(Period.CALENDAR_DAY, 0, 100),
+    "sunshine_h": Variable(Period.CALENDAR_DAY, 0, 24),
+    "evaporation_mm": Variable(Period.CALENDAR_DAY, 0, 200),
+    "wind_speed_ms": Variable(Period.CALENDAR_DAY, 0, 115),
+    "pressure_hpa": Variable(Period.CALENDAR_DAY, 300, 1100),
+    "cloud_okta": Variable(Period.CALENDAR_DAY, 0, 9),  # 9 is the code for "sky obscured"
+    "visibility_km": Variable(Period.CALENDAR_DAY, 0, 500),
+}
+NAMES = tuple(VARIABLES)
+CODES = {name: code for code, name in enumerate(NAMES)}
+WEATHER = tuple(name for name in NAMES if VARIABLES[name].period is Period.CALENDAR_DAY)
+
+# They say what a day's `rain_mm` means, so whoever reads it needs them too.
+RAIN_QUALIFIERS = ("trace", "rain_days")
