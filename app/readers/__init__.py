@@ -1,0 +1,1 @@
+"""Files as people hold them, turned into stations and readings."""

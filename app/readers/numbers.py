@@ -1,0 +1,41 @@
+"""Numbers as people type them."""
+
+import re
+from collections.abc import Iterable
+
+_MISSING = re.compile(r"[-\u2013\u2014*.?]*|#?n/?a|nan|null|none|missing|m", re.IGNORECASE)
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ONLY_DECIMAL = re.compile(r"[-+]?[\d.,]*([.,])\d+")
+_YES_NO = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+
+
+def is_missing(text: str) -> bool:
+    return bool(_MISSING.fullmatch(text))
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that these cells use where they cannot be separating thousands."""
+    plain = (text for text in texts if len(text) < 40 and not _GROUPED.fullmatch(text))
+    return {match[1] for match in map(_ONLY_DECIMAL.fullmatch, plain) if match}
+
+
+def parse_number(text: str, marks: set[str]) -> float:
+    """`marks` are the file's `decimal_marks`, which settle what 1,234 means."""
+    digits = text[:40].replace("\N{MINUS SIGN}", "-")
+    if _GROUPED.fullmatch(digits) and digits[-4] not in marks and (marks or "," in digits):
+        raise ValueError(f"{text!r} may be thousands or a decimal; write it without grouping")
+    if "," in digits and "." in digits:
+        grouping = min(",.", key=digits.rfind)
+        digits = re.sub(rf"(?<=\d)[{grouping}](?=\d{{3}}[.,])", "", digits)
+    digits = digits.replace(",", ".")
+    if len(text) > 40 or not _PLAIN.fullmatch(digits):
+        raise ValueError(f"{text[:40]!r} is not a number")
+    return float(digits)
+
+
+def parse_yes_no(text: str) -> float:
+    answer = (_YES_NO | {"1": 1.0, "0": 0.0}).get(text.lower())
+    if answer is None:
+        raise ValueError(f"{text[:40]!r} is neither true nor false")
+    return answer

@@ -1,0 +1,116 @@
+"""Station registers."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.core.errors import Fault, FieldError, InvalidError
+from app.core.stations import Register, Station, name_key
+from app.readers.files import naming
+from app.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
+from app.readers.table import read_table
+
+BMD_REGISTER = Path(__file__).parents[1] / "bundled" / "stations.csv"
+
+_MEANINGS = {name_key(name): name for name in Station.model_fields} | {
+    "stationid": "id",
+    "station": "name",
+    "stationname": "name",
+    "lat": "latitude",
+    "lon": "longitude",
+    "long": "longitude",
+    "lng": "longitude",
+}
+_NUMBERS = ("latitude", "longitude", "elevation_m", "rain_day_hour")
+
+
+def read_register(
+    path: Path,
+    timezone: str | None = None,
+    rain_day_hour: int | None = None,
+    known: Register | None = None,
+) -> Register:
+    """The file's stations. A row for a `known` station keeps what the row leaves out.
+
+    `timezone` and `rain_day_hour` serve new stations whose rows have none.
+    """
+    options = {"timezone": timezone, "rain_day_hour": rain_day_hour}
+    with naming(path):
+        table = read_table(path, _is_header, "columns such as id,name,latitude,longitude")
+        for line, cause in table.broken.items():
+            raise InvalidError(f"line {line}: {cause}")
+        columns, _ = table.pick(_MEANINGS)
+        stations = []
+        marks = decimal_marks(
+            t for name in _NUMBERS if name in columns for t in columns[name].texts
+        )
+        for row, line in enumerate(table.lines):
+            cells = {name: column.text(row) for name, column in columns.items()}
+            try:
+                stations.append(_station(_fields(cells, marks), options, known or Register([])))
+            except InvalidError as error:
+                raise InvalidError(f"line {line}: {error}") from error
+        if not stations:
+            raise InvalidError("it holds no stations")
+        return Register(stations)
+
+
+def _is_header(titles: set[str]) -> bool:
+    meanings = {_MEANINGS.get(title) for title in titles}
+    return meanings >= {"latitude", "longitude"} and bool(meanings & {"id", "name"})
+
+
+def _fields(cells: dict[str, str], marks: set[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, text in cells.items():
+        if not text or (name not in ("id", "name") and is_missing(text)):
+            continue
+        try:
+            fields[name] = _field(name, text, marks)
+        except ValueError as error:
+            raise FieldError.at(name, str(error)) from error
+    return fields
+
+
+def _field(name: str, text: str, marks: set[str]) -> object:
+    if name == "rain_day_hour":
+        hour = parse_number(re.sub(r"(:00)+$", "", text), marks)
+        return int(hour) if hour.is_integer() else hour
+    if name in ("latitude", "longitude"):
+        return parse_number(text, {".", ","})  # degrees never reach the thousands
+    if name in _NUMBERS:
+        return parse_number(text, marks)
+    if name == "active":
+        return bool(parse_yes_no(text))
+    if name == "aliases":
+        return [alias for alias in text.split("|") if alias.strip()]
+    return text.removesuffix(".0") if name == "wmo" else text
+
+
+def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -> Station:
+    label = fields.get("id") or fields.get("name")
+    if not label:
+        raise InvalidError("the row has neither an id nor a name")
+    stored = known.get(label)
+    base = stored.model_dump() if stored else {"id": _slug(label), "name": label}
+    fields = {name: v for name, v in options.items() if v is not None} | base | fields
+    if stored:
+        fields["id"] = stored.id
+    if faults := [
+        Fault(name, f"missing; add the column, or give --{name.replace('_', '-')}")
+        for name in options
+        if name not in fields
+    ]:
+        raise FieldError(faults)
+    try:
+        return Station.model_validate(fields)
+    except ValidationError as error:
+        raise FieldError.of(error) from error
+
+
+def _slug(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", letters.lower().replace("'", "")))

@@ -1,0 +1,49 @@
+"""What both command lines share: options, progress bars and failing without a traceback."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from app.core.errors import BrishtiError
+from app.readers.dates import DateOrder
+
+T = TypeVar("T")
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="CSV files, or folders of them.")
+]
+StationOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="The station, for files that do not name it.")
+]
+DateOrderOption = Annotated[
+    DateOrder | None, typer.Option(help="How to read dates such as 01/02/2024.")
+]
+TimezoneOption = Annotated[
+    str | None, typer.Option(help="For register rows without one, such as Asia/Dhaka.")
+]
+HourOption = Annotated[
+    int | None,
+    typer.Option(min=0, max=23, help="The hour that ends a rain day, for rows without one."),
+]
+
+
+def command_line(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def run(commands: typer.Typer) -> None:
+    try:
+        commands()
+    except (BrishtiError, OSError) as error:
+        raise SystemExit(f"Error: {error}") from error
+
+
+def progress(items: Sequence[T], doing: str) -> Iterable[T]:
+    """A bar on standard error, so that output stays fit for pipes."""
+    return track(items, doing, console=Console(stderr=True))
