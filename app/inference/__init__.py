@@ -1,0 +1,1 @@
+"""Bundles and the forecasts they make. The only importer of ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Offline training. The service never imports it."""
