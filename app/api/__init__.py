@@ -1,0 +1,1 @@
+"""HTTP: a router per resource."""

@@ -1,0 +1,96 @@
+"""What routes take from a request: the board, a station's name, dates and JSON bodies."""
+
+import json
+import re
+from collections import Counter
+from datetime import date
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Path, Request
+from pydantic import BeforeValidator, TypeAdapter, ValidationError
+
+from app.api.problems import MalformedError
+from app.core.errors import FieldError, TooLargeError
+from app.forecasting.board import Board
+
+T = TypeVar("T")
+
+MAX_BODY_BYTES = 20 * 2**20
+MAX_OBSERVATIONS = 50_000
+
+_TOO_MANY = f"a request may hold {MAX_OBSERVATIONS:,} observations; split it, or import a file"
+
+
+def _iso_day(value: object) -> object:
+    # Left alone, pydantic would take a number as a Unix time.
+    if isinstance(value, date) or (isinstance(value, str) and re.fullmatch(r".{4}-..-..", value)):
+        return value
+    raise ValueError("should be a date like 2024-06-17")
+
+
+async def _board(request: Request) -> Board:
+    board: Board = request.app.state.board
+    return board
+
+
+async def _body(request: Request) -> bytes:
+    """Read here, not by FastAPI, so that the key is checked first and the size as it grows."""
+    too_large = TooLargeError(f"the body is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+IsoDay = Annotated[date, BeforeValidator(_iso_day)]
+TheBoard = Annotated[Board, Depends(_board)]
+RawBody = Annotated[bytes, Depends(_body)]
+StationName = Annotated[
+    str,
+    Path(
+        alias="id",
+        description="A station's id, name, alias or WMO number, in any letter case.",
+        examples=["sylhet"],
+    ),
+]
+
+
+def parse_json(body: bytes) -> Any:
+    # Before parsing: 20 MB of tiny objects or lists would swell to gigabytes.
+    if body.count(b"{") > MAX_OBSERVATIONS or body.count(b"[") > MAX_OBSERVATIONS:
+        raise TooLargeError(_TOO_MANY)
+    try:
+        # NaN gets through, so that the schema can refuse it by the name of its field.
+        value = json.loads(body, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise MalformedError(f"the body is not valid JSON: {error}") from error
+    if isinstance(value, list | dict) and len(value) > MAX_OBSERVATIONS:
+        raise TooLargeError(_TOO_MANY)
+    return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Otherwise the last of two values for one field would silently win."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise ValueError(f"{name!a:.60} is given twice in one object")
+    return fields
+
+
+def validate(schema: TypeAdapter[T], value: object) -> T:
+    try:
+        return schema.validate_python(value)
+    except ValidationError as error:
+        raise FieldError.of(error) from error
+
+
+def documented_body(schema: dict[str, Any], **examples: object) -> dict[str, Any]:
+    """The OpenAPI entry for a body that a route reads as `RawBody`."""
+    named = {name: {"value": value} for name, value in examples.items()}
+    content = {"application/json": {"schema": schema, "examples": named}}
+    return {"requestBody": {"required": True, "content": content}}

@@ -1,0 +1,208 @@
+"""Posting and reading observations."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import TypeAdapter
+
+from app.api import observation_schemas as schemas
+from app.api.auth import Observer, Reader
+from app.api.inputs import (
+    IsoDay,
+    RawBody,
+    StationName,
+    TheBoard,
+    documented_body,
+    parse_json,
+    validate,
+)
+from app.api.observation_schemas import Observation, StationObservation
+from app.core.access import Caller
+from app.core.errors import Fault, FieldError
+from app.core.raindays import DAY, EARLIEST_DAY
+from app.core.readings import Readings, Row
+from app.core.stations import Station
+from app.forecasting import ingest
+from app.forecasting.board import Board
+from app.store import observations
+
+router = APIRouter(tags=["Observations"])
+
+PAGE_DAYS = 1_000
+MAX_PAGE_DAYS = 10_000
+SENDER_CLOCK_SKEW = timedelta(minutes=5)
+
+_ONE, _MANY = TypeAdapter(Observation), TypeAdapter(list[Observation])
+_ANYWHERE = TypeAdapter(list[StationObservation])
+_SCHEMA = Observation.model_json_schema()
+
+# BMD's readings at Sylhet, so that trying an example there stores nothing false.
+_EXAMPLES = [
+    {
+        "date": "2022-06-15",
+        "rain_mm": 20.0,
+        "temp_mean_c": 23.9,
+        "humidity_pct": 96.0,
+        "sunshine_h": 0.0,
+    },
+    {
+        "date": "2022-06-16",
+        "rain_mm": 58.0,
+        "temp_mean_c": 25.4,
+        "humidity_pct": 97.0,
+        "sunshine_h": 0.0,
+    },
+]
+
+
+@router.post(
+    "/stations/{id}/observations",
+    summary="Report a station's observations",
+    response_model=schemas.StationReceipt,
+    openapi_extra=documented_body(
+        {"oneOf": [_SCHEMA, {"type": "array", "items": _SCHEMA}]},
+        one=_EXAMPLES[-1],
+        several=_EXAMPLES,
+    ),
+)
+def post_for_station(
+    caller: Observer, name: StationName, body: RawBody, board: TheBoard
+) -> Response:
+    """All or nothing. The answer holds the refreshed forecast; neighbours' follow in a second."""
+    station = board.register().find(name)
+    caller.require_station(station.id)
+    value = parse_json(body)
+    listed = isinstance(value, list)
+    items = validate(_MANY, value) if listed else [validate(_ONE, value)]
+    receipt = _take(board, caller, items, [station] * len(items), listed=listed)
+    issued = board.awaited(station)
+    return _json(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
+
+
+@router.post(
+    "/observations",
+    summary="Report many stations' observations",
+    response_model=schemas.Receipt,
+    openapi_extra=documented_body(
+        {"type": "array", "items": StationObservation.model_json_schema()},
+        several=[{"station": "sylhet"} | example for example in _EXAMPLES],
+    ),
+)
+def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Response:
+    """All or nothing."""
+    items = validate(_ANYWHERE, parse_json(body))
+    register = board.register()
+    known = {name: s for name in {item.station for item in items} if (s := register.get(name))}
+    if unknown := [
+        Fault(f"[{place}].station", f"unknown station {item.station[:60]!r}")
+        for place, item in enumerate(items)
+        if item.station not in known
+    ]:
+        raise FieldError(unknown)
+    for station in known.values():
+        caller.require_station(station.id)
+    return _json(_take(board, caller, items, [known[item.station] for item in items], listed=True))
+
+
+@router.get(
+    "/stations/{id}/observations",
+    summary="List a station's observations",
+    response_model=schemas.Observations,
+)
+def list_observations(
+    _: Reader,
+    name: StationName,
+    board: TheBoard,
+    request: Request,
+    first: Annotated[IsoDay | None, Query(alias="from")] = None,
+    last: Annotated[IsoDay | None, Query(alias="to")] = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_DAYS)] = PAGE_DAYS,
+) -> Response:
+    """Oldest first, with both ends included, each in the shape that is posted."""
+    station, first, last = board.register().find(name), first or date.min, last or date.max
+    if first > last:
+        raise FieldError.at("from", f"{first} is after `to`, {last}")
+    with board.desk.database.read() as connection:
+        days = observations.days_held(connection, station.id, first, last, limit + 1)
+        page = days[:limit] or [first]
+        readings = observations.load(connection, [station.id], page[0], page[-1])
+    by_day: dict[date, dict[str, Any]] = {}
+    for _id, day, variable, value in readings[readings.keys([station.id]).argsort()].rows():
+        posted = schemas.as_posted(variable, value, station.calendar)
+        by_day.setdefault(day, {"date": day})[variable] = posted
+    following = None
+    if len(days) > limit:
+        query = request.url.include_query_params(**{"from": days[-1]}).query
+        following = f"/stations/{station.id}/observations?{query}"
+    return _json({"station": station.id, "observations": list(by_day.values()), "next": following})
+
+
+@router.get("/stations/{id}/observations/{date}/history", summary="See a day's corrections")
+def get_history(
+    _: Reader, name: StationName, day: Annotated[IsoDay, Path(alias="date")], board: TheBoard
+) -> schemas.History:
+    station = board.register().find(name)
+    with board.desk.database.read() as connection:
+        changes = observations.history(connection, station.id, day)
+    versions = [
+        schemas.Version(
+            field=variable,
+            value=schemas.as_posted(variable, value, station.calendar),
+            received_at=station.calendar.local(received_at),
+            source=source,
+        )
+        for variable, value, received_at, source in changes
+    ]
+    return schemas.History(station=station.id, date=day, history=versions)
+
+
+def _take(
+    board: Board,
+    caller: Caller,
+    items: Sequence[Observation],
+    stations: Sequence[Station],
+    *,
+    listed: bool,
+) -> dict[str, Any]:
+    def field(place: int, name: str) -> str:
+        return f"[{place}].{name}" if listed else name
+
+    rows: list[Row] = []
+    places, now = [], board.desk.clock()
+    for place, (item, station) in enumerate(zip(items, stations, strict=True)):
+        if item.as_of and (cause := _misplaced(item.as_of, item.date, station, now)):
+            raise FieldError.at(field(place, "as_of"), cause)
+        given = item.numbers()
+        if not given and not EARLIEST_DAY <= item.date <= station.calendar.today(now):
+            raise FieldError.at(field(place, "date"), f"is before {EARLIEST_DAY} or in the future")
+        rows += [(station.id, item.date, name, value) for name, value in given.items()]
+        places += [place] * len(given)
+    receipt = ingest.report(
+        board.desk,
+        Readings.from_rows(rows),
+        f"key {caller.name}",
+        lambda row: field(places[row], rows[row][2]),
+    )
+    board.show(receipt.issued)
+    # Counted here, because an observation with only a date never reaches the store.
+    days = len({(s.id, item.date) for item, s in zip(items, stations, strict=True)})
+    receipt.tally.unchanged = days - receipt.tally.stored - receipt.tally.corrected
+    return vars(receipt.tally) | {"flags": [flag._asdict() for flag in receipt.flags]}
+
+
+def _misplaced(as_of: datetime, day: date, station: Station, now: datetime) -> str | None:
+    if as_of > now + SENDER_CLOCK_SKEW:
+        return "is in the future"
+    if as_of.year < EARLIEST_DAY.year:
+        return f"is before {EARLIEST_DAY}"
+    ended = station.calendar.last_rain_day(as_of)
+    if day == ended + DAY or (day == ended and as_of == station.calendar.rain_day_end(ended)):
+        return None
+    return f"lies in the rain day that ends on {ended + DAY}, so send that as the date"
+
+
+def _json(content: object) -> Response:
+    return Response(orjson.dumps(content), media_type="application/json")

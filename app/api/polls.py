@@ -1,0 +1,64 @@
+"""Answering polls from memory: no model, no query and no encoding."""
+
+import asyncio
+import hashlib
+import zlib
+
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.caching import Encoded
+from app.api.formats import WRITERS, Format
+from app.core.errors import UnavailableError
+from app.forecasting.board import Board
+from app.forecasting.desk import why_uncovered
+from app.store.forecasts import Issued
+
+
+class Polls:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self._stations: dict[str, tuple[Issued, Encoded]] = {}
+        self._networks: dict[Format, tuple[object, Encoded]] = {}
+        self._catching_up = asyncio.Lock()
+
+    async def station(self, name: str) -> Encoded:
+        view = self.board.view
+        station = view.register.find(name)
+        issued = self.board.current(station.id)
+        if issued is None:
+            view.require_covered(station)
+            await self._catch_up()
+            self.board.view.require_covered(station)
+            issued = self.board.forecasts[station.id]
+        held = self._stations.get(station.id)
+        if held is None or held[0] is not issued:
+            status, body = issued.status, issued.body
+            tag = f"{status.revision}-{status.digest}-{zlib.crc32(body):08x}"
+            held = issued, Encoded.of(body, "application/json", tag, status.modified_s)
+            self._stations[station.id] = held
+        return held[1]
+
+    async def network(self, form: Format) -> Encoded:
+        if not self.board.is_current():
+            await self._catch_up()
+        shown, held = self.board.forecasts, self._networks.get(form)
+        if held is None or held[0] is not shown:
+            held = self._networks[form] = shown, await run_in_threadpool(self._encode, shown, form)
+        return held[1]
+
+    async def _catch_up(self) -> None:
+        """Just after a rollover, wait for the new forecasts rather than serve the old."""
+        async with self._catching_up:
+            if self.board.healthy and not self.board.is_current():
+                await run_in_threadpool(self.board.refresh)
+            if not self.board.is_current():
+                raise UnavailableError("forecasts have expired, and cannot be issued again")
+
+    def _encode(self, shown: dict[str, Issued], form: Format) -> Encoded:
+        view = self.board.view
+        uncovered = {s.id: why_uncovered(s) for s in view.register if not view.covers(s)}
+        body = WRITERS[form].write([shown[id_].body for id_ in sorted(shown)], uncovered)
+        modified_s = max((issued.status.modified_s for issued in shown.values()), default=0)
+        tag = hashlib.sha256(body).hexdigest()[:20]
+        # Two stations can change within a second, so only the tag tells versions apart.
+        return Encoded.of(body, WRITERS[form].media_type, tag, modified_s, dated=False)

@@ -1,0 +1,67 @@
+"""/stations."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, TypeAdapter
+
+from app.api.auth import Admin
+from app.api.inputs import RawBody, StationName, TheBoard, documented_body, parse_json, validate
+from app.core.stations import Station
+from app.forecasting.stations import add_station, change_station
+
+router = APIRouter(tags=["Stations"])
+
+_STATION = TypeAdapter(Station)
+_CHANGES = TypeAdapter(dict[str, Any])
+_SCHEMA = Station.model_json_schema()
+_EXAMPLE = {
+    "id": "sunamganj",
+    "name": "Sunamganj",
+    "latitude": 25.07,
+    "longitude": 91.4,
+    "timezone": "Asia/Dhaka",
+    "rain_day_hour": 9,
+}
+
+
+class Stations(BaseModel):
+    stations: list[Station]
+
+
+@router.get("/stations", summary="List the stations")
+async def list_stations(board: TheBoard) -> Stations:
+    return Stations(stations=board.view.register.stations)
+
+
+@router.get("/stations/{id}", summary="Get a station")
+async def get_station(name: StationName, board: TheBoard) -> Station:
+    return board.view.register.find(name)
+
+
+@router.post(
+    "/stations",
+    status_code=201,
+    summary="Add a station",
+    openapi_extra=documented_body(_SCHEMA, new=_EXAMPLE),
+)
+def post_station(_: Admin, body: RawBody, board: TheBoard, response: Response) -> Station:
+    station = validate(_STATION, parse_json(body))
+    add_station(board.desk, station)
+    board.refresh()
+    response.headers["Location"] = f"/stations/{station.id}"
+    return station
+
+
+@router.patch(
+    "/stations/{id}",
+    summary="Change a station",
+    openapi_extra=documented_body(
+        _SCHEMA | {"title": "StationChanges", "required": []}, reopen={"active": True}
+    ),
+)
+def patch_station(_: Admin, name: StationName, body: RawBody, board: TheBoard) -> Station:
+    """Fields left out keep their values. An inactive station neither gets nor feeds forecasts."""
+    station = change_station(board.desk, name, validate(_CHANGES, parse_json(body)))
+    board.refresh()
+    return station

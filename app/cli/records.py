@@ -1,0 +1,88 @@
+"""`brishti import`, `brishti stations` and `brishti simulate`."""
+
+import csv
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app import terminal
+from app.core.simulator import LABEL, simulate
+from app.core.variables import NAMES
+from app.forecasting.ingest import load_archive
+from app.forecasting.stations import import_stations, open_desk
+from app.readers.files import expand, read_files
+from app.readers.register import BMD_REGISTER, read_register
+from app.settings import load_settings
+
+# Long past, so that importing a simulated record can never move a live forecast.
+LAST_SIMULATED_YEAR = 2023
+
+stations = terminal.command_line("Keep the station register.")
+
+
+def import_observations(
+    files: terminal.Files,
+    station: terminal.StationOption = None,
+    date_order: terminal.DateOrderOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but store nothing.")] = False,
+) -> None:
+    """Store daily observations from files, in one transaction."""
+    desk = open_desk(load_settings())
+    register = desk.current_view().register
+    given = register.find(station) if station else None
+    paths = terminal.progress(expand(files), "Reading")
+    reading = read_files(paths, register, desk.clock(), given, date_order)
+    source = f"import {', '.join(path.name for path in files)}"
+    bar = partial(terminal.progress, doing="Comparing" if dry_run else "Storing")
+    receipt = load_archive(desk, reading.readings, source, bar, dry_run=dry_run)
+
+    for note in reading.notes():
+        typer.echo(note)
+    for flag in receipt.flags:
+        typer.echo(f"Flagged, and kept: {flag.station} {flag.date}: {flag.field}: {flag.cause}")
+    tally = receipt.tally
+    typer.echo(
+        f"{'Dry run, nothing written. ' if dry_run else ''}"
+        f"Days: {tally.stored} stored, {tally.corrected} corrected, {tally.unchanged} unchanged. "
+        f"Values: {len(receipt.flags)} flagged, {len(reading.set_aside)} set aside."
+    )
+
+
+@stations.command("import")
+def import_register(
+    file: Annotated[Path, typer.Argument(help="A CSV file with a row per station.")],
+    timezone: terminal.TimezoneOption = None,
+    rain_day_hour: terminal.HourOption = None,
+) -> None:
+    """Add or update stations from a register, all or nothing."""
+    counts = import_stations(open_desk(load_settings()), file, timezone, rain_day_hour)
+    typer.echo("Stations: {} added, {} updated, {} unchanged.".format(*counts))
+
+
+@stations.command("list")
+def list_stations() -> None:
+    """Show the stations."""
+    for s in open_desk(load_settings()).current_view().register:
+        day = f"{s.rain_day_hour:02}:00 {s.timezone}"
+        state = "" if s.active else "  (inactive)"
+        typer.echo(f"{s.id:16} {s.latitude:8.3f} {s.longitude:8.3f}  {day}  {s.name}{state}")
+
+
+def write_simulated(
+    out: Annotated[Path, typer.Option(help="A new CSV file.")] = Path("simulated.csv"),
+    years: Annotated[int, typer.Option(min=1, max=100, help="They end with 2023.")] = 6,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same record.")] = 0,
+) -> None:
+    """Write a simulated record for BMD's stations, to try `import` and `fit` on."""
+    first, last = date(LAST_SIMULATED_YEAR - years + 1, 1, 1), date(LAST_SIMULATED_YEAR, 12, 31)
+    readings = simulate(read_register(BMD_REGISTER).stations, first, last, seed)
+    names = [NAMES[code] for code in dict.fromkeys(readings.variable.tolist())]
+    days, values = readings[:: len(names)], readings.value.reshape(-1, len(names))
+    with out.open("x", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerows([[f"# {LABEL}"], ["station", "date", *names]])
+        writer.writerows(zip(days.station, days.day.tolist(), *values.T.tolist(), strict=True))
+    typer.echo(f"Wrote {out}: {len(days)} simulated days, {first} to {last}")

@@ -1,0 +1,69 @@
+"""`brishti serve`."""
+
+import signal
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+import uvicorn
+
+from app.core.access import Caller, Role
+from app.core.simulator import LABEL
+from app.demo import TODAY, demo_desk
+from app.forecasting.desk import Desk
+from app.forecasting.stations import open_desk
+from app.settings import load_settings
+from app.store import keys
+
+STRONG_KEY_LENGTH = 16
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Server processes.")] = 1,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Serve a simulated monsoon from a throwaway store.")
+    ] = False,
+    access_log: Annotated[bool, typer.Option("--access-log", help="Log each request.")] = False,
+) -> None:
+    """Serve forecasts over HTTP."""
+    # uvicorn passes SIGTERM on once it has stopped. As an exit, it lets the demo clean up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with demo_desk() if demo else nullcontext(open_desk(load_settings())) as desk:
+        address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        _announce_admin_key(desk)
+        if demo:
+            typer.echo(f"DEMO. {LABEL}. Its clock starts at 06:30 on {TODAY}.")
+        typer.echo(f"The API's page is {address}/docs. Try:")
+        typer.echo(f"  curl {address}/stations/{_first_station(desk)}/forecast")
+        desk.database.close()
+        uvicorn.run(
+            "app.main:demo_worker" if demo else "app.main:worker",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            access_log=access_log,
+            server_header=False,
+            timeout_graceful_shutdown=30,
+            ws="none",
+        )
+
+
+def _announce_admin_key(desk: Desk) -> None:
+    if chosen := desk.settings.admin_key:
+        if len(chosen) < STRONG_KEY_LENGTH:
+            typer.echo("Warning: BRISHTI_ADMIN_KEY is short enough to be guessed.", err=True)
+        return
+    with desk.database.write() as connection:
+        if any(entry.role == Role.ADMIN for entry in keys.entries(connection)):
+            return
+        key = keys.create(connection, Caller("first admin", Role.ADMIN), desk.clock())
+    typer.echo(f"Admin key, shown only this once: {key}")
+
+
+def _first_station(desk: Desk) -> str:
+    ids = [station.id for station in desk.bundle.manifest.stations]
+    return "sylhet" if "sylhet" in ids else ids[0]

@@ -1,0 +1,51 @@
+"""A simulated monsoon, in a throwaway store and on a clock of its own."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from app.core.raindays import Calendar, Clock
+from app.core.simulator import LABEL, simulate
+from app.core.variables import CODES, RAIN
+from app.forecasting.desk import Desk
+from app.forecasting.ingest import load_archive
+from app.forecasting.stations import open_desk
+from app.inference.bundle import SHIPPED_BUNDLE
+from app.settings import PREFIX, load_settings
+
+TODAY = date(2025, 7, 15)
+SEED = 0
+
+_START = Calendar("Asia/Dhaka", 6).rain_day_end(TODAY) + timedelta(minutes=30)
+_STARTED_AT = f"{PREFIX}DEMO_STARTED_AT"  # in the environment, so that workers share a clock
+
+
+def clock() -> Clock:
+    started_s = float(os.environ[_STARTED_AT])
+
+    def now() -> datetime:
+        return _START + timedelta(seconds=time.time() - started_s)
+
+    return now
+
+
+@contextmanager
+def demo_desk() -> Iterator[Desk]:
+    """Points this process, and workers that it starts, away from the real store."""
+    with TemporaryDirectory(prefix="brishti-demo-") as home:
+        os.environ |= {
+            f"{PREFIX}HOME": home,
+            f"{PREFIX}DATABASE_URL": "",
+            f"{PREFIX}MODELS": str(SHIPPED_BUNDLE),
+            _STARTED_AT: str(time.time()),
+        }
+        desk = open_desk(load_settings(), clock(), simulated=True)
+        days = simulate(desk.bundle.manifest.stations, TODAY - timedelta(days=90), TODAY, SEED)
+        ended = (days.day < np.datetime64(TODAY)) | (days.variable == CODES[RAIN])
+        load_archive(desk, days[ended], LABEL, iter, dry_run=False)
+        yield desk

@@ -1,0 +1,1 @@
+"""What the service does: take reports, issue forecasts, keep them ready."""

@@ -1,0 +1,108 @@
+"""Live forecasts in memory, kept in step with the store and the clock."""
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from app.core.errors import UnavailableError
+from app.core.stations import Register, Station
+from app.forecasting.desk import Desk
+from app.forecasting.issue import due, issue_due
+from app.store import forecasts
+from app.store.forecasts import Issued
+
+# Reports that arrive within one tick cost their neighbours one reissue between them.
+TICK_S = 0.25
+
+log = logging.getLogger("brishti")
+
+
+class Board:
+    """`view` and `forecasts` are replaced whole, so readers need no lock."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.view = desk.current_view()
+        self.forecasts: dict[str, Issued] = {}
+        self.healthy = True
+        self._updating = threading.Lock()
+
+    def current(self, station_id: str) -> Issued | None:
+        """The station's forecast, unless the clock has overtaken it."""
+        issued = self.forecasts.get(station_id)
+        now_s = self.desk.clock().timestamp()
+        return issued if issued and issued.status.holds_at(now_s) else None
+
+    def is_current(self) -> bool:
+        now_s, shown = self.desk.clock().timestamp(), self.forecasts
+        ids = self.view.forecaster.network.ids
+        return all(id_ in shown and shown[id_].status.holds_at(now_s) for id_ in ids)
+
+    def register(self) -> Register:
+        """For work that uses the store anyway: it knows a station changed a moment ago."""
+        if self.desk.current_view().version != self.view.version:
+            self.refresh()
+        return self.view.register
+
+    def awaited(self, station: Station) -> Issued | None:
+        """The station's forecast, issued now if need be. None if it cannot have one."""
+        if not self.current(station.id) and self.view.covers(station):
+            self.refresh()
+        return self.current(station.id)
+
+    def show(self, issued: Iterable[Issued]) -> None:
+        """Forecasts that this process has just committed, ahead of the next tick."""
+        with self._updating:
+            held = self.forecasts
+            self.forecasts = held | {
+                new.station_id: new
+                for new in issued
+                if (old := held.get(new.station_id)) is None
+                or old.status.revision <= new.status.revision
+            }
+
+    def refresh(self) -> None:
+        """Pick up what other processes wrote, and issue whatever is due."""
+        if self._read():
+            issue_due(self.desk)
+            self._read()
+
+    @contextmanager
+    def kept_fresh(self) -> Iterator[None]:
+        stop = threading.Event()
+        thread = threading.Thread(target=self._tick, args=(stop,), name="issuer", daemon=True)
+        self.refresh()
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _read(self) -> bool:
+        """Copy the store's forecasts, and say whether any is due."""
+        # The lock is taken second, so that a slow connection holds up no POST.
+        with self.desk.database.read() as connection, self._updating:
+            view, statuses = self.desk.view(connection), forecasts.statuses(connection)
+            shown = {id_: statuses[id_] for id_ in view.forecaster.network.ids if id_ in statuses}
+            kept = {id_: f for id_, f in self.forecasts.items() if f.status == shown.get(id_)}
+            if changed := [id_ for id_ in shown if id_ not in kept]:
+                kept |= forecasts.load(connection, changed)
+            if changed or len(kept) != len(self.forecasts) or view is not self.view:
+                self.forecasts, self.view = kept, view
+        return bool(due(view, statuses, self.desk.clock()))
+
+    def _tick(self, stop: threading.Event) -> None:
+        while not stop.wait(TICK_S):
+            try:
+                self.refresh()
+            except Exception as error:  # the loop must outlive any fault, or forecasts would stop
+                if self.healthy:
+                    expected = isinstance(error, UnavailableError)
+                    log.error("Cannot refresh forecasts: %s", error, exc_info=not expected)
+                self.healthy = False
+            else:
+                if not self.healthy:
+                    log.warning("Forecasts are being refreshed again")
+                self.healthy = True

@@ -1,0 +1,76 @@
+"""The forecast as users receive it."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from app.core.raindays import Issue
+from app.core.routing import Intensity, Route, Tier
+
+Basis = Literal["observations", "neighbours", "climatology"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, serialize_by_alias=True)
+
+
+class Amount(_Part):
+    mean: float
+    normal: float
+    """Climatology's mean for this station and date."""
+    quantiles: dict[str, float]
+    """By level: the nine deciles, 0.95 and 0.99."""
+
+
+class Classification(_Part):
+    class_: Intensity = Field(alias="class")
+    """The likeliest class: below 1 mm, below 11, below 44, or from 44."""
+    confidence: float
+    """That class's probability."""
+    tier: Tier
+    route: Route
+    """`auto` needs a high tier, little chance of heavy rain and current reports."""
+    probabilities: dict[Intensity, float]
+
+
+class Day(_Part):
+    date: dt.date
+    """The day on which this rain day ends. Most of it falls on the day before."""
+    lead: int
+    """Days after the origin."""
+    valid_from: AwareDatetime
+    valid_to: AwareDatetime
+    rain_mm: Amount
+    skill: float
+    """The tested gain over climatology. Near zero, this is only the normal, and no all-clear."""
+    exceedance: dict[str, float]
+    """The chance of at least so many millimetres."""
+    intensity: Classification
+
+
+class Forecast(_Part):
+    station: str
+    issued_at: AwareDatetime
+    model_version: str
+    origin: dt.date
+    """The last finished rain day that the forecast uses."""
+    origin_age_days: int
+    """Above zero when reports are late, and the forecast stands on an older origin."""
+    issue: Issue
+    """An evening issue knows the origin's weather too, and its lead 1 is a nowcast."""
+    basis: Basis
+    """Whether the station reported at the origin, only its neighbours did, or nobody."""
+    revision: int
+    """Rises whenever the station's live forecast changes. 0 in a hindcast."""
+    stations_reported: int
+    """Those within reach whose rain at the origin is used, this one included."""
+    stale: bool
+    """The station's own report is overdue."""
+    trained_station: bool
+    """False where the normals are borrowed from neighbours, and `skill` is untested."""
+    hindcast: bool
+    simulated: bool
+    """True in the demo, where nothing was observed."""
+    days: list[Day]
+    """Ten rain days, starting with the one under way."""

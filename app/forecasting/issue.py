@@ -1,0 +1,73 @@
+"""Issuing live forecasts, and making hindcasts."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+
+from app.core.errors import FieldError
+from app.core.raindays import EARLIEST_DAY, Issue
+from app.forecasting.compose import compose, next_change
+from app.forecasting.desk import Desk, View
+from app.forecasting.document import Forecast
+from app.store import forecasts
+from app.store.database import Connection
+from app.store.forecasts import Issued, Status
+
+
+def issue(
+    desk: Desk, connection: Connection, view: View, ids: Sequence[str], now: datetime
+) -> list[Issued]:
+    """Store these stations' forecasts. One whose content is unchanged keeps its bytes."""
+    if not ids:
+        return []
+    before, issued = forecasts.load(connection, ids), []
+    for forecast in compose(desk, connection, view, ids, now):
+        calendar = view.register.find(forecast.station).calendar
+        until = next_change(calendar, desk.stale_after, now)
+        issued.append(_revise(before.get(forecast.station), forecast, now, until))
+    forecasts.save(connection, issued)
+    return issued
+
+
+def due(view: View, statuses: Mapping[str, Status], now: datetime) -> list[str]:
+    now_s, ids = now.timestamp(), view.forecaster.network.ids
+    return [id_ for id_ in ids if id_ not in statuses or statuses[id_].due_at(now_s)]
+
+
+def issue_due(desk: Desk) -> None:
+    # Found under the lock, so of several workers only the first has anything to do.
+    with desk.database.write() as connection:
+        view, now = desk.view(connection), desk.clock()
+        issue(desk, connection, view, due(view, forecasts.statuses(connection), now), now)
+
+
+def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Forecast:
+    """What the service would have said at that issue's time, from today's record."""
+    with desk.database.read() as connection:
+        view, now = desk.view(connection), desk.clock()
+        station = view.register.find(name)
+        view.require_covered(station)
+        calendar = station.calendar
+        if origin < EARLIEST_DAY:
+            raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
+        if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
+            raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
+        moment = calendar.issue_time(origin, which)
+        (forecast,) = compose(desk, connection, view, [station.id], moment, (origin, which))
+    return forecast
+
+
+def _revise(before: Issued | None, forecast: Forecast, now: datetime, until: datetime) -> Issued:
+    content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
+    digest = hashlib.sha256(content).hexdigest()[:20]
+    revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
+    if before and before.status.digest == digest:
+        body = before.body
+    else:
+        forecast.revision = revision = revision + 1
+        # Last-Modified counts whole seconds. If two revisions shared one, a client that
+        # held the first would be told that nothing had changed.
+        modified_s = max(int(now.timestamp()), modified_s + 1)
+        body = forecast.model_dump_json().encode()
+    status = Status(False, now.timestamp(), until.timestamp(), modified_s, revision, digest)
+    return Issued(forecast.station, status, body)

@@ -1,0 +1,76 @@
+"""Changing the station register."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.core.errors import ConflictError, FieldError
+from app.core.raindays import Clock, system_clock
+from app.core.stations import Register, Station
+from app.forecasting.desk import Desk
+from app.readers.register import read_register
+from app.settings import Settings
+from app.store import forecasts, stations
+from app.store.database import Connection
+
+# Neighbours' weights take memory in proportion to the square of this.
+MAX_STATIONS = 3_000
+
+
+def open_desk(settings: Settings, clock: Clock = system_clock, *, simulated: bool = False) -> Desk:
+    """A desk whose store is migrated and holds the bundle's stations."""
+    desk = Desk(settings, clock, simulated=simulated)
+    desk.database.migrate()
+    with desk.database.write() as connection:
+        known = stations.load(connection)
+        # A station that the user has registered under any of these names stands.
+        absent = [s for s in desk.bundle.manifest.stations if not any(map(known.get, s.names))]
+        _save(connection, known, absent)
+    return desk
+
+
+def add_station(desk: Desk, station: Station) -> None:
+    with desk.database.write() as connection:
+        known = stations.load(connection)
+        if holder := known.get(station.id):
+            raise ConflictError(f"id: {station.id!r} already names the station {holder.id}")
+        _save(connection, known, [station])
+
+
+def change_station(desk: Desk, name: str, changes: Mapping[str, Any]) -> Station:
+    with desk.database.write() as connection:
+        known = stations.load(connection)
+        stored = known.find(name)
+        try:
+            station = Station.model_validate({**stored.model_dump(), **changes})
+        except ValidationError as error:
+            raise FieldError.of(error) from error
+        if station.id != stored.id:
+            raise FieldError.at("id", "cannot be changed; add an alias instead")
+        _save(connection, known, [station])
+    return station
+
+
+def import_stations(
+    desk: Desk, path: Path, timezone: str | None, rain_day_hour: int | None
+) -> tuple[int, int, int]:
+    """How many stations were added, updated and unchanged."""
+    with desk.database.write() as connection:
+        known = stations.load(connection)
+        listed = read_register(path, timezone, rain_day_hour, known).stations
+        changed = _save(connection, known, listed)
+    added = sum(known.get(station.id) is None for station in changed)
+    return added, len(changed) - added, len(listed) - len(changed)
+
+
+def _save(connection: Connection, known: Register, given: Iterable[Station]) -> list[Station]:
+    changed = [station for station in given if known.get(station.id) != station]
+    if changed:
+        after = Register({station.id: station for station in (*known, *changed)}.values())
+        if len(after.stations) > MAX_STATIONS:
+            raise ConflictError(f"a store holds at most {MAX_STATIONS:,} stations")
+        stations.save(connection, changed)
+        forecasts.outdate_all(connection)
+    return changed

@@ -1,0 +1,67 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app import demo
+from app.api import forecasts, health, observations, problems, stations
+from app.api.auth import Keyring, RequireKey
+from app.api.polls import Polls
+from app.core.simulator import LABEL
+from app.forecasting.board import Board
+from app.forecasting.desk import Desk
+from app.settings import load_settings
+from app.store.forecasts import outdate_all
+
+DESCRIPTION = """\
+Calibrated 10-day rainfall forecasts from a gauge network's daily reports.
+
+Gauges give skill for a day or two, and cannot see an approaching cyclone. Where a day's
+`skill` is near zero, it is only the seasonal normal, and no all-clear.
+"""
+
+
+def create_app(desk: Desk) -> FastAPI:
+    """The application over a desk whose store is ready, as `open_desk` leaves it."""
+    board = Board(desk)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with desk.database.write() as connection:
+            outdate_all(connection)  # the bundle or the settings may have changed
+        with board.kept_fresh():
+            yield
+        desk.database.close()
+
+    # The offline variant serves the OpenAPI page's scripts itself, for closed networks.
+    app = FastAPIOffline(
+        title=f"Brishti demo. {LABEL}" if desk.simulated else "Brishti",
+        version=version("brishti"),
+        description=f"{DESCRIPTION}\nThe model's data: {desk.bundle.manifest.credit}",
+        lifespan=lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        responses=problems.DOCUMENTED,
+    )
+    app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
+    for resource in (forecasts, observations, stations, health):
+        app.include_router(resource.router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    problems.install(app)
+    if desk.settings.private:
+        app.add_middleware(RequireKey, keyring=app.state.keyring)
+    return app
+
+
+def worker() -> FastAPI:
+    """What each of `brishti serve`'s processes runs."""
+    return create_app(Desk(load_settings()))
+
+
+def demo_worker() -> FastAPI:
+    return create_app(Desk(load_settings(), demo.clock(), simulated=True))

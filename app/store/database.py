@@ -1,0 +1,79 @@
+"""Connections, transactions and migrations."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from app.core.errors import BrishtiError, UnavailableError
+from app.store import dialects
+
+Connection = sa.Connection
+
+SQLITE_FILE = "brishti.sqlite3"
+
+# A wheel carries the migrations beside this file; a checkout keeps them at its top.
+_PACKAGED = Path(__file__).parent / "migrations"
+MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "migrations"
+
+
+class Database:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self._writer = threading.Lock()
+
+    @classmethod
+    def at(cls, url: str | None, home: Path) -> Self:
+        if url:
+            return cls(dialects.postgresql_engine(url))
+        home = home.expanduser()
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(dialects.sqlite_engine(home / SQLITE_FILE))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with _failures_as_unavailable(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, alone among all writers, and on disk once the block ends."""
+        # Threads queue here, so they neither poll SQLite nor use up the pool.
+        if not self._writer.acquire(timeout=dialects.LOCK_WAIT_S):
+            raise UnavailableError("the store is busy with another write")
+        try:
+            with _failures_as_unavailable(), self.engine.begin() as connection:
+                dialects.lock_for_writing(connection)
+                yield connection
+        finally:
+            self._writer.release()
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        with self.write() as connection:
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise BrishtiError(
+                    f"the store is from a newer Brishti, or another program: {error}"
+                ) from error
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def _failures_as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError, *dialects.DRIVER_ERRORS) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise UnavailableError(f"cannot use the store: {cause}") from error

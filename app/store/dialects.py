@@ -1,0 +1,80 @@
+"""Everything that differs between PostgreSQL and SQLite."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.core.errors import InvalidError
+
+# Long enough to sit out the import of a national archive.
+LOCK_WAIT_S = 60
+
+DRIVER_ERRORS = (psycopg.Error, sqlite3.Error)
+
+_WRITER_LOCK = int.from_bytes(b"brishti")
+
+
+def sqlite_engine(path: Path) -> sa.Engine:
+    # Without the driver's own transactions, so that `lock_for_writing` can open them.
+    options = {"timeout": LOCK_WAIT_S, "isolation_level": None}
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=options)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def postgresql_engine(address: str) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        # The address itself stays out of the message: it may hold a password.
+        raise InvalidError("BRISHTI_DATABASE_URL must look like postgresql://user@host/database")
+    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
+    return sa.create_engine(url, pool_pre_ping=True)
+
+
+def lock_for_writing(connection: sa.Connection) -> None:
+    """Become the only writer until the transaction ends."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql(
+            f"SET LOCAL lock_timeout = '{LOCK_WAIT_S}s';"
+            f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        )
+
+
+def bulk_insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+    """Rows hold every column in order, with days as ISO text."""
+    driver: Any = connection.connection.driver_connection
+    into = f"{table.name} ({', '.join(table.columns.keys())})"
+    if connection.dialect.name == "sqlite":
+        driver.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(table.c))})", rows)
+        return
+    with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        connection.execute(_upsert_statement(connection.dialect.name, table), rows)
+
+
+@cache
+def _upsert_statement(dialect: str, table: sa.Table) -> sa.Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changes)

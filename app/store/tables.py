@@ -1,0 +1,111 @@
+"""The schema. Every change here needs a migration."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """SQLite drops offsets, so times go in as UTC and come out marked so."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, _: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, _: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+# Named constraints, because SQLite's batch migrations can only alter those.
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+stations = sa.Table(
+    "stations",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("latitude", sa.Double, nullable=False),
+    sa.Column("longitude", sa.Double, nullable=False),
+    sa.Column("timezone", sa.Text, nullable=False),
+    sa.Column("rain_day_hour", sa.Integer, nullable=False),
+    sa.Column("active", sa.Boolean, nullable=False),
+    sa.Column("wmo", sa.Text),
+    sa.Column("division", sa.Text),
+    sa.Column("elevation_m", sa.Double),
+    sa.Column("aliases", sa.JSON, nullable=False),
+)
+
+# A token that changes whenever the named thing does, so workers know to drop their copies.
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("token", sa.Text, nullable=False),
+)
+
+# A request or an import that changed something.
+submissions = sa.Table(
+    "submissions",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("received_at", UtcTime, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+)
+
+# NULL is a value that was corrected to missing. `submission_id` has no foreign key, whose
+# check on every row would slow imports; one function writes both tables.
+observations = sa.Table(
+    "observations",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("variable", sa.Text, primary_key=True),
+    sa.Column("value", sa.Double),
+    sa.Column("submission_id", sa.Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+earlier_values = sa.Table(
+    "earlier_values",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("variable", sa.Text, primary_key=True),
+    sa.Column("submission_id", sa.ForeignKey(submissions.c.id), primary_key=True),
+    sa.Column("value", sa.Double),
+)
+
+# Each station's live forecast. `body` is last, so SQLite reads the rest without it.
+forecasts = sa.Table(
+    "forecasts",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("outdated", sa.Boolean, nullable=False),
+    sa.Column("valid_from_s", sa.Double, nullable=False),
+    sa.Column("valid_to_s", sa.Double, nullable=False),
+    sa.Column("modified_s", sa.BigInteger, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("stations", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("revoked_at", UtcTime),
+)
