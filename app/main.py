@@ -1,5 +1,6 @@
 """The web application."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from app import demo
 from app.api import forecasts, health, observations, problems, stations
 from app.api.auth import Keyring, RequireKey
-from app.api.polls import Polls
+from app.api.polls import Polls, PollShortcut
 from app.core.simulator import LABEL
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
@@ -53,13 +54,15 @@ def create_app(desk: Desk) -> FastAPI:
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
-    if desk.settings.private:
+    app.add_middleware(PollShortcut, polls=app.state.polls)
+    if desk.settings.private:  # added last, so that it runs first
         app.add_middleware(RequireKey, keyring=app.state.keyring)
     return app
 
 
 def worker() -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
+    gc.freeze()  # or each full collection would walk every imported library, and stall requests
     return create_app(Desk(load_settings()))
 
 

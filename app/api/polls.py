@@ -2,16 +2,22 @@
 
 import asyncio
 import hashlib
+import re
 import zlib
+from contextlib import suppress
 
 from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.caching import Encoded
 from app.api.formats import WRITERS, Format
-from app.core.errors import UnavailableError
+from app.core.errors import BrishtiError, UnavailableError
 from app.forecasting.board import Board
 from app.forecasting.desk import why_uncovered
 from app.store.forecasts import Issued
+
+_POLL = re.compile(r"/stations/([^/]+)/forecast")
 
 
 class Polls:
@@ -19,7 +25,7 @@ class Polls:
         self.board = board
         self._stations: dict[str, tuple[Issued, Encoded]] = {}
         self._networks: dict[Format, tuple[object, Encoded]] = {}
-        self._catching_up = asyncio.Lock()
+        self._catching_up, self._encoding = asyncio.Lock(), asyncio.Lock()
 
     async def station(self, name: str) -> Encoded:
         view = self.board.view
@@ -41,9 +47,11 @@ class Polls:
     async def network(self, form: Format) -> Encoded:
         if not self.board.is_current():
             await self._catch_up()
-        shown, held = self.board.forecasts, self._networks.get(form)
-        if held is None or held[0] is not shown:
-            held = self._networks[form] = shown, await run_in_threadpool(self._encode, shown, form)
+        async with self._encoding:  # so that a crowd of polls encodes a change once
+            shown, held = self.board.forecasts, self._networks.get(form)
+            if held is None or held[0] is not shown:
+                encoded = await run_in_threadpool(self._encode, shown, form)
+                held = self._networks[form] = shown, encoded
         return held[1]
 
     async def _catch_up(self) -> None:
@@ -62,3 +70,21 @@ class Polls:
         tag = hashlib.sha256(body).hexdigest()[:20]
         # Two stations can change within a second, so only the tag tells versions apart.
         return Encoded.of(body, WRITERS[form].media_type, tag, modified_s, dated=False)
+
+
+class PollShortcut:
+    """Middleware that answers plain polls ahead of the router, which would halve their rate.
+
+    It only ever gives the answer that the route would give, and leaves the rest to it.
+    """
+
+    def __init__(self, app: ASGIApp, polls: Polls) -> None:
+        self.app, self.polls = app, polls
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        plain = scope.get("method") == "GET" and not scope["query_string"]
+        if plain and (match := _POLL.fullmatch(scope["path"])):
+            with suppress(BrishtiError):
+                answer = (await self.polls.station(match[1])).answer(Headers(scope=scope))
+        await answer(scope, receive, send)

@@ -1,15 +1,16 @@
 """Values that cannot be true, and values that are hard to believe.
 
-Both checks give a cause per value, keyed by its place in the readings.
+The checks give a cause per value, keyed by its place in the readings.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import Distribution
+from app.core.distribution import Distribution, Floats
 from app.core.network import Network
 from app.core.raindays import DAY, EARLIEST_DAY, day_of_year
 from app.core.readings import Readings
@@ -64,6 +65,22 @@ def suspect(readings: Readings, network: Network, variables: list[str]) -> Cause
     return causes
 
 
+def displaced(new: Readings, stored: Readings) -> Readings:
+    """Corrections to missing, for a stored amount that is now a trace, or the reverse."""
+    kinds = CODES["trace"], CODES[RAIN]
+    new, stored = (part[np.isin(part.variable, kinds)] for part in (new, stored))
+    ids = new.station_ids()
+    both = Readings.join([new, stored[~np.isin(stored.keys(ids), new.keys(ids))]])
+    pairs = np.array(_pairs(both, both.keys(ids), "trace", RAIN))
+    clashing = pairs[:, _too_much_for_a_trace(*both.value[pairs])].ravel()
+    old = both[clashing[clashing >= len(new)]]
+    return replace(old, value=np.full(len(old), np.nan))
+
+
+def _too_much_for_a_trace(trace: Floats, rain_mm: Floats) -> NDArray[np.bool_]:
+    return np.logical_and(trace == 1, rain_mm > TRACE_LIMIT_MM)
+
+
 def _without(rows: NDArray[np.int64], causes: Causes) -> NDArray[np.int64]:
     return rows[~np.isin(rows, list(causes))]
 
@@ -108,12 +125,7 @@ def _conflicts(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int
 def _contradictions(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int64]) -> Causes:
     rules = (
         ("temp_min_c", "temp_max_c", np.greater, "temp_min_c is above temp_max_c"),
-        (
-            "trace",
-            RAIN,
-            lambda trace, rain: (trace == 1) & (rain > TRACE_LIMIT_MM),
-            f"a trace cannot be more than {TRACE_LIMIT_MM} mm",
-        ),
+        ("trace", RAIN, _too_much_for_a_trace, f"a trace cannot be over {TRACE_LIMIT_MM} mm"),
     )
     sound = readings[rows]
     causes: Causes = {}

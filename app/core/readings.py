@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Readings:
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
         """From (station id, day, variable, value) rows."""
-        stations, days, variables, values = zip(*rows, strict=True) if rows else ((),) * 4
+        stations, days, variables, values = (list(map(itemgetter(i), rows)) for i in range(4))
         return cls(
             np.array(stations, dtype=object),
             to_days(days),

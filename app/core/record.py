@@ -14,13 +14,21 @@ from app.core.variables import CODES, NAMES, RAIN_QUALIFIERS
 
 
 @dataclass(frozen=True)
-class Record:
+class _Layers:
     """`values` is [variable, day, station], NaN where missing. Rain is the first variable."""
 
     first: date
     variables: Sequence[str]
     station_ids: Sequence[str]
     values: NDArray[np.float32]
+
+    @property
+    def last(self) -> date:
+        return self.first + timedelta(days=self.values.shape[1] - 1)
+
+
+class Record(_Layers):
+    """Values that each describe one day."""
 
     @classmethod
     def from_readings(
@@ -30,26 +38,8 @@ class Record:
         station_ids: Sequence[str],
         first: date,
         last: date,
-    ) -> Self:
-        wanted = [*variables, *RAIN_QUALIFIERS]
-        layers = np.full(len(NAMES), -1)
-        layers[[CODES[name] for name in wanted]] = range(len(wanted))
-        layer = layers[readings.variable]
-        row = (readings.day - np.datetime64(first)).astype(np.int64)
-        column = readings.station_places(station_ids)
-        length = (last - first).days + 1
-        keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < length)
-        values = np.full((len(wanted), length, len(station_ids)), np.nan, np.float32)
-        values[layer[keep], row[keep], column[keep]] = readings.value[keep]
-
-        rain, (trace, rain_days) = values[0], values[len(variables) :]
-        rain[(trace == 1) & np.isnan(rain)] = 0
-        rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
-        return cls(first, variables, station_ids, values[: len(variables)])
-
-    @property
-    def last(self) -> date:
-        return self.first + timedelta(days=self.values.shape[1] - 1)
+    ) -> "Record":
+        return Grid.empty(variables, station_ids, first, last).updated(readings).record()
 
     @property
     def days(self) -> Days:
@@ -71,3 +61,32 @@ class Record:
         values = np.full(shape, np.nan, np.float32)
         values[:, held] = self.values[:, rows[held]]
         return replace(self, first=first, values=values)
+
+
+class Grid(_Layers):
+    """A record's values as they were reported, followed by layers for `RAIN_QUALIFIERS`."""
+
+    @classmethod
+    def empty(
+        cls, variables: Sequence[str], station_ids: Sequence[str], first: date, last: date
+    ) -> Self:
+        shape = len(variables) + len(RAIN_QUALIFIERS), (last - first).days + 1, len(station_ids)
+        return cls(first, variables, station_ids, np.full(shape, np.nan, np.float32))
+
+    def updated(self, readings: Readings) -> Self:
+        """A copy with those readings that fall inside it."""
+        values, layers = self.values.copy(), np.full(len(NAMES), -1)
+        layers[[CODES[name] for name in (*self.variables, *RAIN_QUALIFIERS)]] = range(len(values))
+        layer = layers[readings.variable]
+        row = (readings.day - np.datetime64(self.first)).astype(np.int64)
+        column = readings.station_places(self.station_ids)
+        keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < values.shape[1])
+        values[layer[keep], row[keep], column[keep]] = readings.value[keep]
+        return replace(self, values=values)
+
+    def record(self) -> Record:
+        values = self.values[: len(self.variables)].copy()
+        rain, (trace, rain_days) = values[0], self.values[len(self.variables) :]
+        rain[(trace == 1) & np.isnan(rain)] = 0
+        rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
+        return Record(self.first, self.variables, self.station_ids, values)

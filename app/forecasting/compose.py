@@ -1,4 +1,4 @@
-"""Writing forecasts from the store's observations."""
+"""Writing forecasts from a record."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,9 +16,7 @@ from app.core.summary import LEVELS, THRESHOLDS_MM, Summary, mean_mm
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Basis, Forecast
 from app.inference.fallback import LEADS
-from app.inference.forecaster import LOOKBACK, Outcome
-from app.store import observations
-from app.store.database import Connection
+from app.inference.forecaster import Outcome
 
 _LEVELS = [str(level) for level in LEVELS]
 _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
@@ -26,8 +24,8 @@ _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
 
 def compose(
     desk: Desk,
-    connection: Connection,
     view: View,
+    record: Record,
     ids: Sequence[str],
     now: datetime,
     wanted: tuple[date, Issue] | None = None,
@@ -37,10 +35,6 @@ def compose(
     groups: dict[tuple[date, Issue], list[int]] = defaultdict(list)
     for place in map(network.places.__getitem__, ids):
         groups[wanted or network.stations[place].calendar.latest_issue(now)].append(place)
-    first, last = min(groups)[0] - LOOKBACK, max(groups)[0]
-    readings = observations.load(connection, network.around(ids), first, last)
-    variables = desk.bundle.manifest.variables
-    record = Record.from_readings(readings, variables, network.ids, first, last)
 
     for (day, issue), places in groups.items():
         outcome = view.forecaster.forecast(

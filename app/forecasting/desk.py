@@ -7,6 +7,7 @@ from app.core.errors import ConflictError
 from app.core.normals import BORROW_KM
 from app.core.raindays import Clock, system_clock
 from app.core.stations import Register, Station
+from app.forecasting.recent import RecentDays
 from app.inference.bundle import load_bundle
 from app.inference.forecaster import Forecaster
 from app.settings import Settings
@@ -21,6 +22,7 @@ class View:
     version: str
     register: Register
     forecaster: Forecaster
+    recent: RecentDays
 
     def covers(self, station: Station) -> bool:
         return station.id in self.forecaster.network.places
@@ -50,7 +52,8 @@ class Desk:
         view, version = self._view, stations.version(connection)
         if view is None or view.version != version:
             register = stations.load(connection)
-            view = self._view = View(version, register, Forecaster(self.bundle, register.stations))
+            forecaster = Forecaster(self.bundle, register.stations)
+            view = self._view = View(version, register, forecaster, RecentDays(forecaster))
         return view
 
     def current_view(self) -> View:

@@ -12,7 +12,6 @@ from app.core.quality import impossible, suspect
 from app.core.readings import Readings
 from app.forecasting.desk import Desk, View
 from app.forecasting.issue import issue
-from app.inference.forecaster import LOOKBACK
 from app.store import forecasts, observations
 from app.store.forecasts import Issued
 from app.store.observations import Progress, Tally
@@ -41,14 +40,15 @@ def report(desk: Desk, readings: Readings, source: str, field: Callable[[int], s
         view, now = desk.view(connection), desk.clock()
         if causes := impossible(readings, view.register, now):
             raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
+        recent = view.recent.read(connection, now)
         tally = observations.save(connection, readings, source, now)
         network, issued = view.forecaster.network, []
-        # With slack, since a station's last rain day may lie behind UTC's date.
-        recent = readings[readings.day >= np.datetime64(now.date() - LOOKBACK) - 3]
-        if ids := [id_ for id_ in recent.station_ids() if id_ in network.places]:
+        reporting = readings[readings.day >= np.datetime64(recent.first)].station_ids()
+        if ids := [id_ for id_ in reporting if id_ in network.places]:
             if tally.stored or tally.corrected:
                 forecasts.outdate(connection, network.around(ids))
-            issued = issue(desk, connection, view, ids, now)
+                recent = view.recent.with_changes(connection, recent, ids)
+            issued = issue(desk, connection, view, recent, ids, now)
     return Receipt(tally, _flags(desk, view, readings), issued)
 
 

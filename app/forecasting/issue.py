@@ -6,22 +6,22 @@ from datetime import date, datetime
 
 from app.core.errors import FieldError
 from app.core.raindays import EARLIEST_DAY, Issue
+from app.core.record import Grid, Record
 from app.forecasting.compose import compose, next_change
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Forecast
-from app.store import forecasts
+from app.inference.forecaster import LOOKBACK
+from app.store import forecasts, observations
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
 
 
 def issue(
-    desk: Desk, connection: Connection, view: View, ids: Sequence[str], now: datetime
+    desk: Desk, connection: Connection, view: View, recent: Grid, ids: Sequence[str], now: datetime
 ) -> list[Issued]:
     """Store these stations' forecasts. One whose content is unchanged keeps its bytes."""
-    if not ids:
-        return []
     before, issued = forecasts.load(connection, ids), []
-    for forecast in compose(desk, connection, view, ids, now):
+    for forecast in compose(desk, view, recent.record(), ids, now):
         calendar = view.register.find(forecast.station).calendar
         until = next_change(calendar, desk.stale_after, now)
         issued.append(_revise(before.get(forecast.station), forecast, now, until))
@@ -38,7 +38,8 @@ def issue_due(desk: Desk) -> None:
     # Found under the lock, so of several workers only the first has anything to do.
     with desk.database.write() as connection:
         view, now = desk.view(connection), desk.clock()
-        issue(desk, connection, view, due(view, forecasts.statuses(connection), now), now)
+        if ids := due(view, forecasts.statuses(connection), now):
+            issue(desk, connection, view, view.recent.read(connection, now), ids, now)
 
 
 def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Forecast:
@@ -52,8 +53,11 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Forecast:
             raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
         if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
             raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
-        moment = calendar.issue_time(origin, which)
-        (forecast,) = compose(desk, connection, view, [station.id], moment, (origin, which))
+        network, days = view.forecaster.network, (origin - LOOKBACK, origin)
+        readings = observations.load(connection, network.around([station.id]), *days)
+    record = Record.from_readings(readings, desk.bundle.manifest.variables, network.ids, *days)
+    moment = calendar.issue_time(origin, which)
+    (forecast,) = compose(desk, view, record, [station.id], moment, (origin, which))
     return forecast
 
 

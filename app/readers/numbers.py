@@ -1,6 +1,7 @@
 """Numbers as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _MISSING = re.compile(r"[-\u2013\u2014*.?]*|#?n/?a|nan|null|none|missing|m", re.IGNORECASE)
@@ -22,12 +23,16 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
 
 def parse_number(text: str, marks: set[str]) -> float:
     """`marks` are the file's `decimal_marks`, which settle what 1,234 means."""
-    digits = text[:40].replace("\N{MINUS SIGN}", "-")
-    if _GROUPED.fullmatch(digits) and digits[-4] not in marks and (marks or "," in digits):
-        raise ValueError(f"{text!r} may be thousands or a decimal; write it without grouping")
+    digits = unicodedata.normalize("NFKC", text[:40]).replace("\N{MINUS SIGN}", "-")
+    grouping = " "
     if "," in digits and "." in digits:
         grouping = min(",.", key=digits.rfind)
-        digits = re.sub(rf"(?<=\d)[{grouping}](?=\d{{3}}[.,])", "", digits)
+    elif _GROUPED.fullmatch(digits):
+        if len(marks) > 1 or (not marks and "," in digits):
+            raise ValueError(f"{text!r} may be thousands or a decimal; write it without grouping")
+        if marks - {digits[-4]}:
+            grouping = digits[-4]
+    digits = re.sub(rf"(?<=\d)[{grouping}](?=\d{{3}}\b)", "", digits)
     digits = digits.replace(",", ".")
     if len(text) > 40 or not _PLAIN.fullmatch(digits):
         raise ValueError(f"{text[:40]!r} is not a number")

@@ -80,7 +80,7 @@ def _field(name: str, text: str, marks: set[str]) -> object:
         hour = parse_number(re.sub(r"(:00)+$", "", text), marks)
         return int(hour) if hour.is_integer() else hour
     if name in ("latitude", "longitude"):
-        return parse_number(text, {".", ","})  # degrees never reach the thousands
+        return parse_number(text.replace(",", "."), {"."})  # degrees never reach the thousands
     if name in _NUMBERS:
         return parse_number(text, marks)
     if name == "active":

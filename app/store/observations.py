@@ -11,6 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from app.core.quality import displaced
 from app.core.readings import Readings, station_days
 from app.store.dialects import bulk_insert
 from app.store.tables import earlier_values, observations, submissions
@@ -22,7 +23,10 @@ _LISTED_DAYS = 1_000
 
 _station, _day, _variable, _value, _submission = observations.c
 _VALUES = sa.select(_station, _day, _variable, _value).where(_station.in_(sa.bindparam("ids")))
-_BETWEEN = _VALUES.where(_day.between(sa.bindparam("first"), sa.bindparam("last")))
+_BETWEEN = _VALUES.where(
+    _day.between(sa.bindparam("first"), sa.bindparam("last")), _submission > sa.bindparam("after")
+)
+_LAST_SUBMISSION = sa.select(sa.func.max(submissions.c.id))
 _ON_DAYS = _VALUES.where(_day.in_(sa.bindparam("days")))
 _ONE_VALUE = sa.and_(
     _station == sa.bindparam("id"), _day == sa.bindparam("on"), _variable == sa.bindparam("name")
@@ -53,9 +57,16 @@ class Change(NamedTuple):
     source: str
 
 
-def load(connection: sa.Connection, ids: Sequence[str], first: date, last: date) -> Readings:
-    found = connection.execute(_BETWEEN, {"ids": ids, "first": first, "last": last})
+def load(
+    connection: sa.Connection, ids: Sequence[str], first: date, last: date, after: int = -1
+) -> Readings:
+    """With `after`, only the values written since that submission."""
+    found = connection.execute(_BETWEEN, {"ids": ids, "first": first, "last": last, "after": after})
     return Readings.from_rows(found.all())
+
+
+def last_submission(connection: sa.Connection) -> int:
+    return connection.scalar(_LAST_SUBMISSION) or 0
 
 
 def save(
@@ -75,12 +86,16 @@ def save(
         return int(connection.execute(insert, {"received_at": now, "source": source}).scalar_one())
 
     ids = readings.station_ids()
-    keys, first = np.unique(readings.keys(ids), return_index=True)
+    _, first = np.unique(readings.keys(ids), return_index=True)
     readings, tally = readings[first], Tally()
     for part in progress(_whole_stations(readings)):
         batch = readings[part]
-        new, changed = _compare(batch, keys[part], _stored_like(connection, batch), ids)
-        days = station_days(keys[part])
+        stored = _stored_like(connection, batch)
+        if len(stored):
+            batch = Readings.join([batch, displaced(batch, stored)])
+        keys = batch.keys(ids)
+        new, changed = _compare(batch, keys, stored, ids)
+        days = station_days(keys)
         corrected, touched = (len(np.unique(days[which])) for which in (changed, new | changed))
         tally.corrected += corrected
         tally.stored += touched - corrected
