@@ -1,0 +1,37 @@
+PYTHON ?= python3
+
+# Two environments, so that serving never installs a training library.
+SERVE = .venv/bin
+DEV = .venv-dev/bin
+
+.PHONY: run demo dev test lint bench lock
+
+run: .venv/ready  ## Serve. Pass options as ARGS="--port 9000".
+	$(SERVE)/brishti serve $(ARGS)
+
+demo: .venv/ready  ## Serve a simulated monsoon.
+	$(SERVE)/brishti serve --demo $(ARGS)
+
+dev: .venv-dev/ready  ## Install the training libraries and the development tools.
+
+test: dev
+	$(DEV)/pytest $(ARGS)
+
+lint: dev
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+bench: dev  ## Needs wrk, PostgreSQL and a quiet machine.
+	$(DEV)/python -m benchmarks $(ARGS)
+
+lock: dev  ## Pin new dependencies. ARGS=--upgrade moves the rest too.
+	$(DEV)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-annotate --no-header --output-file constraints.txt $(ARGS)
+
+.venv-dev/ready: EXTRAS = [dev]
+.venv/ready .venv-dev/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
+	touch $@

@@ -1,0 +1,104 @@
+import os
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+from datetime import date
+
+import httpx
+import pytest
+import uvicorn
+from hypothesis import settings as hypothesis_settings
+
+from app.core.simulator import simulate
+from app.forecasting.stations import open_desk
+from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
+from app.main import create_app
+from app.settings import Settings
+from tests.harness import postgres, processes
+from tests.helpers import ADMIN_KEY, STATIONS, Clock, Service
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_developer_settings(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("BRISHTI_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    programs = postgres.find_programs()
+    if programs is None:
+        pytest.skip("PostgreSQL's server is not installed")
+    with postgres.running_cluster(programs) as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    """The settings of an empty store, as environment variables."""
+    settings = {"BRISHTI_HOME": str(tmp_path / "home"), "BRISHTI_ADMIN_KEY": ADMIN_KEY}
+    if request.param == "postgresql":
+        settings["BRISHTI_DATABASE_URL"] = request.getfixturevalue("cluster").new_database()
+    return settings
+
+
+@pytest.fixture
+def clock():
+    return Clock("2022-06-16T07:00+06:00")
+
+
+@contextmanager
+def _running(desk):
+    config = uvicorn.Config(create_app(desk), log_level="warning", ws="none")
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            assert processes.eventually(lambda: server.started or not thread.is_alive())
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
+            with (
+                httpx.Client(base_url=url, headers=headers, timeout=60, verify=False) as admin,
+                httpx.Client(base_url=url, verify=False) as anyone,
+            ):
+                yield Service(desk, admin, anyone)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def start(store, clock):
+    """Starts a real server on the test's store and clock. Call it twice for two replicas."""
+    with ExitStack() as stack:
+
+        def started(**options):
+            given = {name.removeprefix("BRISHTI_").lower(): v for name, v in store.items()}
+            return stack.enter_context(_running(open_desk(Settings(**given | options), clock)))
+
+        yield started
+
+
+@pytest.fixture
+def service(start):
+    return start()
+
+
+@pytest.fixture
+def brishti(store):
+    return lambda *arguments: processes.run("brishti", *arguments, settings=store)
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    return load_bundle(SHIPPED_BUNDLE)
+
+
+@pytest.fixture(scope="session")
+def monsoon():
+    """Simulated days on both sides of the clock's."""
+    return simulate(STATIONS, date(2022, 5, 20), date(2022, 6, 30), seed=1)

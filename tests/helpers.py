@@ -1,0 +1,123 @@
+import csv
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import httpx
+import numpy as np
+
+from app.core.access import Caller
+from app.core.stations import Station
+from app.core.variables import CODES
+from app.forecasting.desk import Desk
+from app.readers.register import BMD_REGISTER, read_register
+from app.store import keys
+
+ADMIN_KEY = "an-admin-key-for-the-tests"
+REGISTER = read_register(BMD_REGISTER)
+STATIONS = REGISTER.stations
+
+SUNAMGANJ = {
+    "id": "sunamganj",
+    "name": "Sunamganj",
+    "latitude": 25.07,
+    "longitude": 91.4,
+    "timezone": "Asia/Dhaka",
+    "rain_day_hour": 9,
+}
+
+
+def station(**changes):
+    return Station(**SUNAMGANJ | changes)
+
+
+def moment(text):
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+class Clock:
+    def __init__(self, text):
+        self.set(text)
+
+    def set(self, text):
+        self.now = moment(text)
+
+    def __call__(self):
+        return self.now
+
+
+@dataclass
+class Service:
+    desk: Desk
+    admin: httpx.Client
+    anyone: httpx.Client
+
+    def report(self, station="sylhet", **observation):
+        return ok(self.admin.post(f"/stations/{station}/observations", json=observation))
+
+    def report_all(self, readings):
+        return ok(self.admin.post("/observations", json=as_json(readings)))
+
+    def forecast(self, station="sylhet"):
+        return ok(self.anyone.get(f"/stations/{station}/forecast"))
+
+    def hindcast(self, origin, issue="morning", station="sylhet"):
+        query = {"origin": origin, "issue": issue}
+        return ok(self.admin.get(f"/stations/{station}/forecast", params=query))
+
+    def observations(self, station="sylhet"):
+        return ok(self.admin.get(f"/stations/{station}/observations"))["observations"]
+
+    def key(self, role, stations=None):
+        with self.desk.database.write() as connection:
+            key = keys.create(connection, Caller(role, role, stations), self.desk.clock())
+        return {"Authorization": f"Bearer {key}"}
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json()
+
+
+def refused(response, status, *words):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    problem = response.json()
+    assert problem["status"] == status
+    for word in words:
+        assert word in problem["detail"]
+    return problem
+
+
+def known(readings, rain_to, weather_to):
+    """Rain up to one day, and the rest up to another."""
+    rain = readings.variable == CODES["rain_mm"]
+    return readings[readings.day <= np.where(rain, *np.array([rain_to, weather_to], "M8[D]"))]
+
+
+def as_json(readings):
+    days = {}
+    for id_, day, name, value in readings.rows():
+        days.setdefault((id_, day), {"station": id_, "date": str(day)})[name] = value
+    return list(days.values())
+
+
+def write_csv(path, readings):
+    rows = as_json(readings)
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def failed(result, *words):
+    """A command must stop with its cause, and no traceback."""
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr
+    for word in words:
+        assert word in result.stderr
+
+
+def succeeded(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout
