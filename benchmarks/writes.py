@@ -1,0 +1,93 @@
+"""POSTs and imports beside the work that they cannot avoid."""
+
+import time
+from collections.abc import Iterator
+from datetime import date, timedelta
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from app.core.raindays import Issue, system_clock
+from app.core.readings import Readings
+from app.forecasting.desk import Desk
+from app.readers.files import read_files
+from app.store.dialects import bulk_insert
+from app.store.tables import observations
+from benchmarks.common import KEY, Result, median_ms
+from tests.harness.processes import eventually, run, serving
+
+Row = tuple[str, str, str, float | None, int]
+
+
+def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
+    """The floor is one durable commit of as many values, plus the ONNX run for the stations."""
+    stations = desk.bundle.manifest.stations
+    today = stations[0].calendar.last_rain_day(system_clock())
+    days = (str(date(1800, 1, 1) + timedelta(n)) for n in range(10**5))
+    random = np.random.default_rng(0)
+
+    def floor(ids: list[str], each: int) -> float:
+        inputs = random.normal(size=(len(ids), len(desk.bundle.features))).astype(np.float32)
+
+        def commit_and_run(_: int) -> None:
+            dated = [next(days) for _ in range(each)]
+            _commit(desk, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
+            desk.bundle.anomalies(inputs, Issue.MORNING)
+
+        return median_ms(commit_and_run, 30 if each == 1 else 3)
+
+    with serving(settings) as server, httpx.Client(base_url=server.url, auth=("", KEY)) as client:
+
+        def post(ids: list[str], each: int, turn: int) -> None:
+            # One day is today's, corrected each turn; many are a new stretch of the past.
+            last = today - timedelta(0 if each == 1 else (turn + 1) * each)
+            dated = [str(last - timedelta(n)) for n in range(each)]
+            rain = {"rain_mm": turn + 0.5}
+            if len(ids) == 1:
+                client.post(f"/stations/{ids[0]}/observations", json={"date": dated[0]} | rain)
+            else:
+                body = [{"station": id_, "date": day} | rain for id_ in ids for day in dated]
+                client.post("/observations", json=body, timeout=60)
+
+        client.event_hooks["response"] = [httpx.Response.raise_for_status]
+        everyone = [station.id for station in stations]
+        for name, ids, each, turns in [
+            ("POST one report", ["sylhet"], 1, 200),
+            ("POST 35 stations' reports", everyone, 1, 30),
+            ("POST 49,000 reports", everyone, 1400, 3),
+        ]:
+            ours = median_ms(lambda turn: post(ids, each, turn), turns)  # noqa: B023
+            yield Result(name, ours, floor(ids, each), "ms")
+
+        def neighbour_follows(turn: int) -> None:
+            before = client.get("/stations/srimangal/forecast").content
+            post(["sylhet"], 1, 300 * (turn % 2))
+            eventually(lambda: client.get("/stations/srimangal/forecast").content != before)
+
+        time.sleep(1)  # let earlier reissues finish
+        yield Result(
+            "A neighbour follows (floor: the promise)", median_ms(neighbour_follows, 10), 1000, "ms"
+        )
+
+
+def imports(ours: dict[str, str], floor: Desk, years: int, scratch: Path) -> Result:
+    """The floor is the database's own bulk load of rows that are ready, into the same table."""
+    path = scratch / f"simulated-{years}.csv"
+    if not path.exists():
+        run("brishti", "simulate", "--years", years, "--out", path, settings={}).check_returncode()
+    command = median_ms(
+        lambda _: run("brishti", "import", path, settings=ours).check_returncode(), 1
+    )
+    rows = _rows(read_files([path], floor.current_view().register, system_clock()).readings)
+    load = median_ms(lambda _: _commit(floor, rows), 1)
+    return Result(f"`import`, {len(rows):,} values", command / 1000, load / 1000, "s")
+
+
+def _rows(readings: Readings) -> list[Row]:
+    return sorted((id_, str(day), name, value, 0) for id_, day, name, value in readings.rows())
+
+
+def _commit(desk: Desk, rows: list[Row]) -> None:
+    with desk.database.write() as connection:
+        bulk_insert(connection, observations, rows)
