@@ -78,7 +78,8 @@ def displaced(new: Readings, stored: Readings) -> Readings:
 
 
 def _too_much_for_a_trace(trace: Floats, rain_mm: Floats) -> NDArray[np.bool_]:
-    return np.logical_and(trace == 1, rain_mm > TRACE_LIMIT_MM)
+    clash: NDArray[np.bool_] = (trace == 1) & (rain_mm > TRACE_LIMIT_MM)
+    return clash
 
 
 def _without(rows: NDArray[np.int64], causes: Causes) -> NDArray[np.int64]:
