@@ -129,6 +129,7 @@ def test_bad_requests_are_refused_whole(service):
     refused(post(PATH, content="7"), 422, "dictionary")
     unpaired = '[{"station": "\\ud800", "date": "2022-06-01"}]'
     refused(post("/observations", content=unpaired), 422, "station")
+    refused(post("/observations", content=GOOD), 422, "list")
     refused(post(PATH, json={"rain_mm": 5}), 422, "date")
     refused(post(PATH, json={"date": DAY, "rain_so_far_mm": 5}), 422, "as_of")
     refused(post("/stations/atlantis/observations", content=GOOD), 404, "atlantis")
@@ -143,6 +144,8 @@ def test_limits_on_size(service):
     refused(service.admin.post(PATH, content=iter([padded])), 413, "20 MB")
     too_many = f"[{','.join([GOOD] * (MAX_OBSERVATIONS + 1))}]"
     refused(service.admin.post(PATH, content=too_many), 413, "50,000")
+    refused(service.admin.post(PATH, json=dict.fromkeys(map(str, range(101)))), 413, "100 fields")
+    assert len(refused(service.admin.post(PATH, json=[{}] * 9000), 422)["errors"]) == 20
     assert service.observations() == []
     days = [
         {"station": STATIONS[n % 35].id, "date": str(date(2015, 1, 1) + timedelta(n // 35))}

@@ -10,13 +10,14 @@ from fastapi import Depends, Path, Request
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from app.api.problems import MalformedError
-from app.core.errors import FieldError, TooLargeError
+from app.core.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
 from app.forecasting.board import Board
 
 T = TypeVar("T")
 
 MAX_BODY_BYTES = 20 * 2**20
 MAX_OBSERVATIONS = 50_000
+MAX_FIELDS = 100
 
 _TOO_MANY = f"a request may hold {MAX_OBSERVATIONS:,} observations; split it, or import a file"
 
@@ -54,7 +55,7 @@ StationName = Annotated[
     Path(
         alias="id",
         description="A station's id, name, alias or WMO number, in any letter case.",
-        examples=["sylhet"],
+        openapi_examples={"Sylhet": {"value": "sylhet"}},
     ),
 ]
 
@@ -68,13 +69,15 @@ def parse_json(body: bytes) -> Any:
         value = json.loads(body, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise MalformedError(f"the body is not valid JSON: {error}") from error
-    if isinstance(value, list | dict) and len(value) > MAX_OBSERVATIONS:
+    if isinstance(value, list) and len(value) > MAX_OBSERVATIONS:
         raise TooLargeError(_TOO_MANY)
     return value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Otherwise the last of two values for one field would silently win."""
+    if len(pairs) > MAX_FIELDS:
+        raise TooLargeError(f"a JSON object may hold {MAX_FIELDS} fields")
     fields = dict(pairs)
     if len(fields) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
@@ -87,6 +90,24 @@ def validate(schema: TypeAdapter[T], value: object) -> T:
         return schema.validate_python(value)
     except ValidationError as error:
         raise FieldError.of(error) from error
+
+
+def validate_each(schema: TypeAdapter[T], values: object) -> list[T]:
+    """Stops at a page of faults: listing a million would take seconds and gigabytes."""
+    if not isinstance(values, list):
+        raise InvalidError("the body should be a JSON list")
+    items: list[T] = []
+    faults: list[Fault] = []
+    for place, value in enumerate(values):
+        try:
+            items.append(schema.validate_python(value))
+        except ValidationError as error:
+            faults += FieldError.of(error, place).faults
+            if len(faults) >= LISTED_FAULTS:
+                break
+    if faults:
+        raise FieldError(faults[:LISTED_FAULTS])
+    return items
 
 
 def documented_body(schema: dict[str, Any], **examples: object) -> dict[str, Any]:

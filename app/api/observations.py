@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from app.api import observation_schemas as schemas
 from app.api.auth import Observer, Reader
+from app.api.forecasts import EXAMPLE
 from app.api.inputs import (
     IsoDay,
     RawBody,
@@ -18,6 +19,7 @@ from app.api.inputs import (
     documented_body,
     parse_json,
     validate,
+    validate_each,
 )
 from app.api.observation_schemas import Observation, StationObservation
 from app.core.access import Caller
@@ -35,8 +37,7 @@ PAGE_DAYS = 1_000
 MAX_PAGE_DAYS = 10_000
 SENDER_CLOCK_SKEW = timedelta(minutes=5)
 
-_ONE, _MANY = TypeAdapter(Observation), TypeAdapter(list[Observation])
-_ANYWHERE = TypeAdapter(list[StationObservation])
+_HERE, _ANYWHERE = TypeAdapter(Observation), TypeAdapter(StationObservation)
 _SCHEMA = Observation.model_json_schema()
 
 # BMD's readings at Sylhet, so that trying an example there stores nothing false.
@@ -56,12 +57,14 @@ _EXAMPLES = [
         "sunshine_h": 0.0,
     },
 ]
+_RECEIPT = {"stored": 1, "corrected": 0, "unchanged": 0, "flags": [], "forecast": EXAMPLE}
 
 
 @router.post(
     "/stations/{id}/observations",
     summary="Report a station's observations",
     response_model=schemas.StationReceipt,
+    responses={200: {"content": {"application/json": {"example": _RECEIPT}}}},
     openapi_extra=documented_body(
         {"oneOf": [_SCHEMA, {"type": "array", "items": _SCHEMA}]},
         one=_EXAMPLES[-1],
@@ -76,7 +79,7 @@ def post_for_station(
     caller.require_station(station.id)
     value = parse_json(body)
     listed = isinstance(value, list)
-    items = validate(_MANY, value) if listed else [validate(_ONE, value)]
+    items = validate_each(_HERE, value) if listed else [validate(_HERE, value)]
     receipt = _take(board, caller, items, [station] * len(items), listed=listed)
     issued = board.awaited(station)
     return _json(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
@@ -93,7 +96,7 @@ def post_for_station(
 )
 def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Response:
     """All or nothing."""
-    items = validate(_ANYWHERE, parse_json(body))
+    items = validate_each(_ANYWHERE, parse_json(body))
     register = board.register()
     known = {name: s for name in {item.station for item in items} if (s := register.get(name))}
     if unknown := [

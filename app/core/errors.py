@@ -39,9 +39,9 @@ class FieldError(InvalidError):
         return cls([Fault(field, cause)])
 
     @classmethod
-    def of(cls, error: ValidationError) -> "FieldError":
+    def of(cls, error: ValidationError, *within: int) -> "FieldError":
         details = error.errors(include_url=False, include_input=False)
-        return cls([fault_at(detail["loc"], detail["msg"]) for detail in details])
+        return cls([fault_at((*within, *each["loc"]), each["msg"]) for each in details])
 
 
 class NotFoundError(BrishtiError):
