@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import re
 import zlib
-from contextlib import suppress
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -12,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.caching import Encoded
 from app.api.formats import WRITERS, Format
+from app.api.problems import explain
 from app.core.errors import BrishtiError, UnavailableError
 from app.forecasting.board import Board
 from app.forecasting.desk import why_uncovered
@@ -85,6 +85,8 @@ class PollShortcut:
         answer = self.app
         plain = scope.get("method") == "GET" and not scope["query_string"]
         if plain and (match := _POLL.fullmatch(scope["path"])):
-            with suppress(BrishtiError):
+            try:
                 answer = (await self.polls.station(match[1])).answer(Headers(scope=scope))
+            except BrishtiError as error:
+                answer = explain(error)
         await answer(scope, receive, send)
