@@ -9,7 +9,10 @@ from rich.console import Console
 from rich.progress import track
 
 from app.core.errors import BrishtiError
+from app.core.raindays import system_clock
+from app.core.stations import Register
 from app.readers.dates import DateOrder
+from app.readers.files import Reading, expand, read_files
 
 T = TypeVar("T")
 
@@ -47,3 +50,10 @@ def run(commands: typer.Typer) -> None:
 def progress(items: Sequence[T], doing: str) -> Iterable[T]:
     """A bar on standard error, so that output stays fit for pipes."""
     return track(items, doing, console=Console(stderr=True))
+
+
+def read_observations(
+    files: Sequence[Path], register: Register, station: str | None, order: DateOrder | None
+) -> Reading:
+    given = register.find(station) if station else None
+    return read_files(progress(expand(files), "Reading"), register, system_clock(), given, order)

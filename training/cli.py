@@ -9,7 +9,7 @@ import typer
 from app import terminal
 from app.core.errors import BrishtiError, InvalidError
 from app.core.normals import BORROW_KM
-from app.core.raindays import EARLIEST_DAY, Issue, system_clock
+from app.core.raindays import EARLIEST_DAY, Issue
 from app.core.readings import Readings
 from app.core.stations import Register
 from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
@@ -17,7 +17,7 @@ from app.inference.fallback import Evidence
 from app.inference.forecaster import LOOKBACK, Forecaster
 from app.inference.manifest import Manifest
 from app.readers.dates import DateOrder
-from app.readers.files import expand, read_files
+from app.readers.files import expand
 from app.readers.register import BMD_REGISTER, read_register
 from training.dataset import split
 from training.hindcast import hindcast
@@ -115,9 +115,7 @@ def _note(text: str) -> None:
 def _read(
     files: list[Path], register: Register, station: str | None, order: DateOrder | None
 ) -> Readings:
-    given = register.find(station) if station else None
-    paths = terminal.progress(expand(files), "Reading")
-    reading = read_files(paths, register, system_clock(), given, order)
+    reading = terminal.read_observations(files, register, station, order)
     for note in reading.notes():
         _note(note)
     return reading.readings

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from app.core.errors import InvalidError
 from app.core.features import feature_names, features
 from app.core.network import Network
-from app.core.raindays import YEAR_DAYS, Days, Issue, day_of_year, day_range
+from app.core.raindays import YEAR_DAYS, Days, Issue, day_range
 from app.core.readings import Readings
 from app.core.record import Record
 from app.core.stations import Register, Station
 from app.core.variables import CODES, RAIN, WEATHER
 from app.inference.fallback import LEADS, find_footing
-from app.inference.forecaster import AHEAD
+from app.inference.forecaster import AHEAD, normals_ahead
 from app.inference.manifest import Period
 
 LEAST_TRAINING_DAYS = 2 * YEAR_DAYS
@@ -131,5 +131,5 @@ def _examples(
         served = footing.uses(issue if len(known.variables) > 1 else Issue.MORNING)
         day, place = np.nonzero(served & (footing.age == 0) & ~np.isnan(rain).all(axis=-1))
         table = features(names, network, known, origins, everyone, issue)
-        normal = network.normals.mean[day_of_year(origins[day, None] + AHEAD), place[:, None], 0]
+        normal = normals_ahead(network, origins[day], place)
         yield Examples(table[day, place], rain[day, place], normal, origins[day], place)

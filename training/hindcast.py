@@ -37,7 +37,7 @@ def hindcast(
         outcome = forecaster.forecast(record, origins, targets, issue)
         summary = Summary.of(outcome.rain)
         figures = np.concatenate([summary.mean[..., None], summary.deciles, summary.classes], -1)
-        # A JSON row of numbers is a CSV row, and orjson writes it ten times as fast.
+        # A JSON row of numbers is a CSV row, and orjson writes it without a Python loop.
         table = np.ascontiguousarray(figures.reshape(-1, figures.shape[-1]))
         rows = orjson.dumps(table, option=orjson.OPT_SERIALIZE_NUMPY).decode()[2:-2].split("],[")
         labels = product(origins.astype(str).tolist(), ids, AHEAD.tolist())

@@ -13,7 +13,6 @@ from app.core.simulator import LABEL, simulate
 from app.core.variables import NAMES
 from app.forecasting.ingest import load_archive
 from app.forecasting.stations import import_stations, open_desk
-from app.readers.files import expand, read_files
 from app.readers.register import BMD_REGISTER, read_register
 from app.settings import load_settings
 
@@ -31,10 +30,7 @@ def import_observations(
 ) -> None:
     """Store daily observations from files, in one transaction."""
     desk = open_desk(load_settings())
-    register = desk.current_view().register
-    given = register.find(station) if station else None
-    paths = terminal.progress(expand(files), "Reading")
-    reading = read_files(paths, register, desk.clock(), given, date_order)
+    reading = terminal.read_observations(files, desk.current_view().register, station, date_order)
     source = f"import {', '.join(path.name for path in files)}"
     bar = partial(terminal.progress, doing="Comparing" if dry_run else "Storing")
     receipt = load_archive(desk, reading.readings, source, bar, dry_run=dry_run)

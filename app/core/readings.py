@@ -29,6 +29,7 @@ class Readings:
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
         """From (station id, day, variable, value) rows."""
+        # Not zip(*rows), whose iterator per row keeps setting off the garbage collector.
         stations, days, variables, values = (list(map(itemgetter(i), rows)) for i in range(4))
         return cls(
             np.array(stations, dtype=object),
@@ -71,7 +72,7 @@ class Readings:
 
 
 def to_days(dates: Sequence[date]) -> Days:
-    # Ordinals convert twenty times as fast as date objects.
+    # By way of ordinals, because NumPy converts date objects slowly.
     ordinals = np.fromiter(map(date.toordinal, dates), np.int64, len(dates))
     return (ordinals - _UNIX_EPOCH).astype("datetime64[D]")
 

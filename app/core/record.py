@@ -26,6 +26,9 @@ class _Layers:
     def last(self) -> date:
         return self.first + timedelta(days=self.values.shape[1] - 1)
 
+    def rows(self, days: Days) -> NDArray[np.int64]:
+        return (days - np.datetime64(self.first)).astype(np.int64)
+
 
 class Record(_Layers):
     """Values that each describe one day."""
@@ -49,9 +52,6 @@ class Record(_Layers):
     def rain(self) -> NDArray[np.float32]:
         rain: NDArray[np.float32] = self.values[0]
         return rain
-
-    def rows(self, days: Days) -> NDArray[np.int64]:
-        return (days - np.datetime64(self.first)).astype(np.int64)
 
     def between(self, first: date, last: date) -> Self:
         """These days alone. Those that the record lacks are missing."""
@@ -78,7 +78,7 @@ class Grid(_Layers):
         values, layers = self.values.copy(), np.full(len(NAMES), -1)
         layers[[CODES[name] for name in (*self.variables, *RAIN_QUALIFIERS)]] = range(len(values))
         layer = layers[readings.variable]
-        row = (readings.day - np.datetime64(self.first)).astype(np.int64)
+        row = self.rows(readings.day)
         column = readings.station_places(self.station_ids)
         keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < values.shape[1])
         values[layer[keep], row[keep], column[keep]] = readings.value[keep]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from app.core.features import unfinished_days
 from app.core.network import Network, Places
-from app.core.raindays import Days, Issue, day_range
+from app.core.raindays import Days, Issue
 from app.core.record import Record
 
 LEADS = 10
@@ -71,7 +71,7 @@ def _neighbours_in(
     network: Network, record: Record, targets: Places, issue: Issue
 ) -> NDArray[np.int64]:
     """How many neighbours' rain of each day had fallen and arrived, as [day, target]."""
-    days = day_range(record.first, record.last)
+    days = record.days
     counts = np.zeros((len(days), len(targets)), np.int64)
     for calendar in np.unique(network.calendar_of[targets]):
         group = network.calendar_of[targets] == calendar

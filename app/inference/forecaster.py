@@ -33,6 +33,13 @@ class Outcome:
     modelled: NDArray[np.bool_]  # false where the day is climatology for want of reports
 
 
+def normals_ahead(network: Network, origins: Days, places: Places) -> NDArray[np.float32]:
+    """What anomalies are measured from, as [row, lead], for pairs of origin and station."""
+    season = day_of_year(origins[:, None] + AHEAD)
+    normals: NDArray[np.float32] = network.normals.mean[season, places[:, None], 0]
+    return normals
+
+
 class Forecaster:
     def __init__(self, bundle: Bundle, stations: Sequence[Station]) -> None:
         self.bundle = bundle
@@ -68,7 +75,5 @@ class Forecaster:
         targets, target = np.unique(places, return_inverse=True)
         table = features(self.bundle.features, self.network, record, days, targets, issue)
         anomaly = self.bundle.anomalies(table[day, target], issue)
-        normal = self.network.normals.mean[
-            day_of_year(origins[:, None] + AHEAD), places[:, None], 0
-        ]
+        normal = normals_ahead(self.network, origins, places)
         return step_shifts(anomaly, normal.astype(np.float64), self.bundle.calibration[issue])
