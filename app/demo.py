@@ -45,7 +45,9 @@ def demo_desk() -> Iterator[Desk]:
             _STARTED_AT: str(time.time()),
         }
         desk = open_desk(load_settings(), clock(), simulated=True)
-        days = simulate(desk.bundle.manifest.stations, TODAY - timedelta(days=90), TODAY, SEED)
+        days = simulate(
+            desk.current_view().manifest.stations, TODAY - timedelta(days=90), TODAY, SEED
+        )
         ended = (days.day < np.datetime64(TODAY)) | (days.variable == CODES[RAIN])
         load_archive(desk, days[ended], LABEL, iter, dry_run=False)
         yield desk

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import demo
-from app.api import forecasts, health, observations, problems, stations
+from app.api import flags, forecasts, health, models, observations, problems, stations
 from app.api.auth import Keyring, RequireKey
 from app.api.polls import Polls, PollShortcut
 from app.core.simulator import LABEL
@@ -23,7 +23,8 @@ DESCRIPTION = """\
 Calibrated 10-day rainfall forecasts from a gauge network's daily reports.
 
 Gauges give skill for a day or two, and cannot see an approaching cyclone. Where a day's
-`skill` is near zero, it is only the seasonal normal, and no all-clear.
+`skill` is near zero, it is only the seasonal normal, and no all-clear. `/readyz`
+credits the data that the model was trained on.
 """
 
 
@@ -43,14 +44,14 @@ def create_app(desk: Desk) -> FastAPI:
     app = FastAPIOffline(
         title=f"Brishti demo. {LABEL}" if desk.simulated else "Brishti",
         version=version("brishti"),
-        description=f"{DESCRIPTION}\nThe model's data: {desk.bundle.manifest.credit}",
+        description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         responses=problems.DOCUMENTED,
     )
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
-    for resource in (forecasts, observations, stations, health):
+    for resource in (forecasts, observations, flags, stations, models, health):
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

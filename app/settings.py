@@ -7,7 +7,6 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.core.errors import Fault, FieldError
-from app.inference.bundle import SHIPPED_BUNDLE
 
 PREFIX = "BRISHTI_"
 
@@ -17,7 +16,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("brishti", appauthor=False))
     database_url: SecretStr | None = None
-    models: Path = SHIPPED_BUNDLE
+    models: Path | None = None  # overrides the active bundle
     admin_key: SecretStr | None = None
     private: bool = False
     stale_after_hours: float = Field(default=3, ge=0, le=72)

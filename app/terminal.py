@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -32,6 +32,10 @@ HourOption = Annotated[
     int | None,
     typer.Option(min=0, max=23, help="The hour that ends a rain day, for rows without one."),
 ]
+
+
+def day_option(*names: str, help: str) -> Any:  # noqa: A002
+    return typer.Option(*names, formats=["%Y-%m-%d"], metavar="DATE", help=help)
 
 
 def command_line(summary: str) -> typer.Typer:

@@ -29,7 +29,7 @@ def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iter
         return desk, {"BRISHTI_HOME": home, "BRISHTI_DATABASE_URL": url, "BRISHTI_ADMIN_KEY": KEY}
 
     desk, settings = new_store()
-    stations = desk.bundle.manifest.stations
+    stations = desk.current_view().manifest.stations
     today = stations[0].calendar.last_rain_day(system_clock())
     year = simulate(stations, today - timedelta(365), today)
     load_archive(desk, year, LABEL, iter, dry_run=False)

@@ -21,19 +21,20 @@ Row = tuple[str, str, str, float | None, int]
 
 
 def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
-    """The floor is one durable commit of as many values, plus the ONNX run for the stations."""
-    stations = desk.bundle.manifest.stations
+    """The floor is one durable commit of as many values, plus the ONNX runs for the stations."""
+    bundle = desk.current_view().forecaster.bundle
+    stations, ensemble = bundle.manifest.stations, bundle.ensembles[Issue.MORNING]
     today = stations[0].calendar.last_rain_day(system_clock())
     days = (str(date(1800, 1, 1) + timedelta(n)) for n in range(10**5))
     random = np.random.default_rng(0)
 
     def floor(ids: list[str], each: int) -> float:
-        inputs = random.normal(size=(len(ids), len(desk.bundle.features))).astype(np.float32)
+        inputs = random.normal(size=(len(ids), len(ensemble.features))).astype(np.float32)
 
         def commit_and_run(_: int) -> None:
             dated = [next(days) for _ in range(each)]
             _commit(desk, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
-            desk.bundle.anomalies(inputs, Issue.MORNING)
+            ensemble.run(inputs)
 
         return median_ms(commit_and_run, 30 if each == 1 else 3)
 

@@ -1,11 +1,12 @@
 import csv
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx
 import numpy as np
 
-from app.core.access import Caller
+from app.core.access import Caller, Role
 from app.core.stations import Station
 from app.core.variables import CODES
 from app.forecasting.desk import Desk
@@ -15,6 +16,9 @@ from app.store import keys
 ADMIN_KEY = "an-admin-key-for-the-tests"
 REGISTER = read_register(BMD_REGISTER)
 STATIONS = REGISTER.stations
+
+# A tiny bundle for three stations, from simulated days, and the hindcasts that it first gave.
+FORMAT_1 = Path(__file__).parent / "data" / "format-1"
 
 SUNAMGANJ = {
     "id": "sunamganj",
@@ -69,7 +73,7 @@ class Service:
 
     def key(self, role, stations=None):
         with self.desk.database.write() as connection:
-            key = keys.create(connection, Caller(role, role, stations), self.desk.clock())
+            key = keys.create(connection, Caller(role, Role(role), stations), self.desk.clock())
         return {"Authorization": f"Bearer {key}"}
 
 

@@ -1,11 +1,13 @@
+import csv
 import json
 import shutil
 
 import pytest
 
 from app.core.errors import BundleError
-from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
-from tests.helpers import STATIONS
+from app.inference.bundle import SHIPPED_BUNDLE, checksum, load_bundle
+from tests.harness import processes
+from tests.helpers import FORMAT_1, STATIONS, failed, ok, succeeded
 
 
 @pytest.fixture
@@ -19,16 +21,22 @@ def test_the_shipped_bundle_has_its_periods_stations_and_credit(bundle):
     assert list(map(str, ends)) == ["2010-12-31", "2015-12-31", "2023-12-31"]
     assert manifest.stations == STATIONS
     assert "CC BY 4.0" in manifest.credit
+    assert manifest.members == ["random_forest", "lightgbm", "xgboost", "kxdf", "lstm"]
+    assert sum(path.stat().st_size for path in SHIPPED_BUNDLE.iterdir()) <= 25e6
 
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda m: m.update(format=2, novelty=1), "needs a newer Brishti"),
+        (lambda m: m.update(format=3, novelty=1), "needs a newer Brishti"),
         (lambda m: m["models"][0]["features"].append("rain_mm.moon.d0"), "rain_mm.moon.d0"),
         (lambda m: m["models"][0]["features"].pop(), "features, not"),
         (lambda m: m["models"][0].update(file="../elsewhere.onnx"), r"models\[0\].file"),
-        (lambda m: m["models"].pop(), "a model for each issue"),
+        (lambda m: m["models"].pop(), "different members"),
+        (lambda m: m.update(models=m["models"][:5]), "a model for each issue"),
+        (lambda m: m.update(models=m["models"][::5]), "calibration does not match"),
+        (lambda m: m.update(version="../elsewhere"), "version"),
+        (lambda m: m["variables"].reverse(), "variables"),
         (lambda m: m["stations"].pop(), "normals do not match"),
         (lambda m: m["skill"]["morning"].popitem(), "skill"),
         (lambda m: m.pop("format"), "not a manifest"),
@@ -50,3 +58,37 @@ def test_a_cut_or_missing_file_is_refused(folder, name):
     (folder / name).unlink()
     with pytest.raises(BundleError, match=name):
         load_bundle(folder)
+
+
+@pytest.mark.parametrize("name", ["tables.npz", "lstm-evening.onnx"])
+def test_a_file_that_is_not_what_it_claims_is_refused(folder, name):
+    (folder / name).write_bytes(b"not this")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["checksums"][name] = checksum(b"not this")
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(BundleError, match=name):
+        load_bundle(folder)
+
+
+@pytest.mark.parametrize("issue", ["morning", "evening"])
+def test_a_bundle_of_format_1_gives_the_forecasts_that_it_always_did(issue, tmp_path):
+    days, out = ("--from", "2021-07-10", "--to", "2021-07-10"), tmp_path / "cast.csv"
+    command = "hindcast", FORMAT_1 / "simulated.csv", "--models", FORMAT_1 / "model", *days
+    command += "--issue", issue, "--out", out
+    succeeded(processes.run("brishti-train", *command, settings={}))
+    now, then = (
+        list(csv.reader(path.read_text().splitlines())) for path in (out, FORMAT_1 / f"{issue}.csv")
+    )
+    assert [row[:3] for row in now] == [row[:3] for row in then]
+    for ours, theirs in zip(now[1:], then[1:], strict=True):
+        assert list(map(float, ours[3:])) == pytest.approx(list(map(float, theirs[3:])), abs=0.011)
+    failed(processes.run("brishti-train", *command, "--totals", settings={}), "no totals")
+
+
+def test_a_bundle_of_format_1_is_served_without_totals_or_a_card(start):
+    service = start(models=FORMAT_1 / "model")
+    assert service.report("bhola", date="2022-06-16", rain_mm=60)["forecast"]["totals"] == []
+    day = ok(service.anyone.get("/stations/bhola/forecast?members=true"))["days"][0]
+    assert day["members"] == {"lightgbm": day["rain_mm"]["mean"]}
+    model = ok(service.admin.get("/models"))
+    assert (model["format"], model["card"]) == (1, None)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,6 +46,14 @@ def test_any_odds_give_ordered_finite_figures(rain):
     assert (np.diff(summary.quantiles, prepend=0) >= 0).all()
     assert (np.diff(summary.exceedance, prepend=1) <= 0).all()
     assert summary.classes.sum() == pytest.approx(1, abs=1e-9)
+
+
+@given(distributions(2))
+def test_whole_millimetres_keep_the_figures_in_agreement(rain):
+    whole, amounts = replace(rain, whole_mm=True), np.arange(1, 30_000)
+    assert whole.mean() == pytest.approx(whole.exceedance(amounts).sum(), rel=0.03, abs=0.05)
+    for level, amount in zip(LEVELS, whole.quantiles(LEVELS), strict=True):
+        assert amount == (whole.exceedance(amounts) > 1 - level).sum()
 
 
 def test_crps_of_a_certain_forecast_is_its_error():

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.features import feature_names, features
+from app.core.lookahead import latest_rows
 from app.core.network import Network
 from app.core.normals import Normals
 from app.core.raindays import Issue
 from app.core.readings import Readings
 from app.core.record import Record
+from app.core.screening import Verdicts, for_hindcast
 from app.core.simulator import simulate
 from app.core.stations import distances_km, offsets_km
 from app.inference.forecaster import Forecaster
@@ -19,7 +21,7 @@ from tests.helpers import REGISTER, STATIONS, station
 
 ORIGIN = date(2022, 6, 16)
 ORIGINS = np.array([ORIGIN], "M8[D]")
-FIRST, LAST = ORIGIN - timedelta(25), ORIGIN + timedelta(12)
+FIRST, LAST = ORIGIN - timedelta(45), ORIGIN + timedelta(12)
 VARIABLES = ["rain_mm", "humidity_pct"]
 TRIO = [
     station(id="here", latitude=24.0, longitude=90.0, rain_day_hour=6),
@@ -31,7 +33,7 @@ TRIO = [
 def at_here(rows, issue=Issue.MORNING, stations=TRIO):
     """Features by name, where the normal is 4 mm and 80%."""
     mean = np.broadcast_to(np.float32([2, 80]), (365, 3, 2))
-    network = Network(stations, Normals(mean, mean * 0 + 2, mean), np.ones(3, bool))
+    network = Network(stations, Normals(mean, mean * 0 + 2, mean, mean), np.ones(3, bool))
     readings = Readings.from_rows([(s, ORIGIN - timedelta(ago), v, x) for s, ago, v, x in rows])
     record = Record.from_readings(readings, VARIABLES, network.ids, FIRST, LAST)
     names = feature_names(VARIABLES)
@@ -77,10 +79,38 @@ def test_traces_are_dry_but_totals_and_unknown_amounts_are_missing():
     assert np.isnan([found["rain_mm.own.d1"], found["rain_mm.own.d2"]]).all()
 
 
+def test_rebasing_removes_most_of_a_sensors_bias():
+    rows = [("here", ago, "humidity_pct", 85 + 4 * (ago == 0)) for ago in range(40)]
+    found = at_here(rows, Issue.EVENING)
+    assert found["humidity_pct.own.d0"] == 9
+    assert found["humidity_pct_rebased.baseline"] == pytest.approx((28 * 5 + 4) / 35)
+    assert found["humidity_pct_rebased.own.d0"] == pytest.approx(9 - 144 / 35)
+
+
+def test_a_short_gap_is_filled_from_neighbours_and_the_stations_last_departure():
+    def filled(last_seen):
+        rows = [("north", 0, "humidity_pct", 86), ("here", last_seen, "humidity_pct", 76)]
+        return at_here(rows, Issue.EVENING)["humidity_pct.filled"]
+
+    assert filled(0) == -4
+    assert filled(1) == pytest.approx(6 - 4 * 0.5 * 0.7)
+    assert filled(3) == pytest.approx(6 - 4 * 0.5 * 0.7**3)
+    assert np.isnan(filled(4))
+
+
 def test_only_the_evening_knows_the_origins_weather():
     rows = [("here", 0, "humidity_pct", 85), ("here", 1, "humidity_pct", 78)]
     assert at_here(rows, Issue.MORNING)["humidity_pct.value"] == 78
     assert at_here(rows, Issue.EVENING)["humidity_pct.value"] == 85
+
+
+def test_the_morning_knows_what_was_read_with_the_gauge():
+    variables = ["rain_mm", "humidity_pct", "humidity_at_reading_pct"]
+    mixed = [TRIO[0], TRIO[1].model_copy(update={"rain_day_hour": 9})]
+    network = Network(mixed, None, np.ones(2, bool))
+    record = Record.from_readings(Readings.from_rows([]), variables, network.ids, ORIGIN, ORIGIN)
+    rows = latest_rows(network, record, ORIGINS, network.calendar_of[0], Issue.MORNING)
+    assert rows[:, 0].tolist() == [[0, -1], [-1, -1], [0, -1]]
 
 
 def test_a_neighbour_that_reads_later_is_a_day_behind_in_the_morning():
@@ -121,8 +151,10 @@ def test_nothing_after_the_issue_time_moves_a_forecast(bundle, mix, issue, seed)
     future = np.array([rain, weather, weather, weather])
     rewritten = replace(then, values=np.where(future, other.values, then.values))
 
+    peers, here = forecaster.network.peers, np.array([0])
     before, after = (
-        forecaster.forecast(record, ORIGINS, np.array([0]), issue) for record in (then, rewritten)
+        forecaster.forecast(for_hindcast(record, peers, Verdicts.none()), ORIGINS, here, issue)
+        for record in (then, rewritten)
     )
     np.testing.assert_array_equal(before.rain.log_reach, after.rain.log_reach)
     np.testing.assert_equal(vars(before.footing), vars(after.footing))

@@ -1,18 +1,21 @@
 """Checks on BMD's own record. They run where BMD_RECORD names its file or folder."""
 
 import os
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from app.api.forecasts import EXAMPLE
+from app.core.flags import find_flags
 from app.core.raindays import Issue, system_clock
 from app.core.record import Record
+from app.core.screening import Verdicts
 from app.inference.forecaster import Forecaster
 from app.readers.files import expand, read_files
 from tests.helpers import REGISTER, STATIONS, known
-from training.evaluate import evaluate
+from training.evaluate import claimed_skill, inputs_and_truth
 
 pytestmark = pytest.mark.skipif("BMD_RECORD" not in os.environ, reason="BMD_RECORD is not set")
 
@@ -35,7 +38,21 @@ def test_the_shipped_bundle_earns_its_scores(bundle, readings):
     manifest, ids = bundle.manifest, [station.id for station in STATIONS]
     period = manifest.trained.first, manifest.scored.last
     record = Record.from_readings(readings, manifest.variables, ids, *period)
-    _, skill = evaluate(Forecaster(bundle, STATIONS), record, manifest.scored, Issue.MORNING, 0)
+    forecaster = Forecaster(bundle, STATIONS)
+    known, truth = inputs_and_truth(record, forecaster.network.peers)
+    skill = claimed_skill(forecaster, known, truth, manifest.scored, Issue.MORNING, 0)
     assert skill == manifest.skill[Issue.MORNING]
-    assert skill["station_and_most"][0] >= 0.085
-    assert min(skill["station_and_most"]) >= -0.005
+    assert skill["station_and_most"][0] >= 0.10
+
+
+def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readings):
+    network = Forecaster(bundle, STATIONS).network
+    first, last = date(1961, 1, 1), date(2023, 12, 31)
+    record = Record.from_readings(readings, bundle.manifest.variables, network.ids, first, last)
+    flags = find_flags(record, network, network.everyone, first, Verdicts.none())
+    rain = [flag for flag in flags if flag.field == "rain_mm"]
+    years = {(flag.check, flag.station, flag.date.year) for flag in rain}
+    assert years >= {("copied", "dhaka", 1990), ("copied", "chattogram", 2007)}
+    assert ("dated_early", "kutubdia", 1985) in years
+    assert np.nanmax(record.rain) == 590
+    assert max(flag.value for flag in rain if flag.check != "copied") < 400

@@ -1,17 +1,47 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
+from app.store.database import MIGRATIONS, Database
 from app.store.tables import metadata
 from tests.harness import processes
-from tests.helpers import failed, succeeded
+from tests.helpers import failed, ok, succeeded
 
 
 def test_the_migrations_build_the_schema(service):
     with service.desk.database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_store_of_revision_0001_opens_whole(store, start):
+    database = Database.at(store.get("BRISHTI_DATABASE_URL"), Path(store["BRISHTI_HOME"]))
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS))
+    with database.write() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0001")
+        for statement in (
+            "stations (id, name, latitude, longitude, timezone, rain_day_hour, active, aliases) "
+            "VALUES ('sylhet', 'Sylhet', 24.9, 91.88, 'Asia/Dhaka', 6, true, '[]')",
+            "submissions (received_at, source) VALUES ('2022-06-16 00:30:00', 'key old')",
+            "observations VALUES ('sylhet', '2022-06-16', 'rain_mm', 58, 1)",
+            "forecasts VALUES ('sylhet', false, 0, 9e9, 0, 7, 'digest', '{}')",
+        ):
+            connection.execute(sa.text(f"INSERT INTO {statement}"))
+    database.close()
+
+    service = start()
+    forecast = ok(service.anyone.get("/stations/sylhet/forecast?members=true"))
+    assert (forecast["basis"], forecast["revision"]) == ("observations", 8)
+    assert forecast["days"][0]["members"]
+    assert service.report(date="2022-06-16", rain_mm=5)["corrected"] == 1
+    history = ok(service.admin.get("/stations/sylhet/observations/2022-06-16/history"))["history"]
+    assert [version["value"] for version in history] == [58, 5]
 
 
 def test_commits_wait_for_the_disk(service):
@@ -44,7 +74,7 @@ def test_bad_settings_stop_with_their_cause_and_no_password(tmp_path):
         ("PRIVATE", "perhaps", "BRISHTI_PRIVATE"),
         ("HOME", str(tmp_path), "not a database"),
     ]:
-        settings = {"BRISHTI_HOME": str(tmp_path), f"BRISHTI_{setting}": value}
+        settings = {"BRISHTI_HOME": str(tmp_path / "sound"), f"BRISHTI_{setting}": value}
         result = processes.run("brishti", "serve", settings=settings)
         failed(result, cause)
         assert "hunter2" not in result.stderr

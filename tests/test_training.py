@@ -1,26 +1,22 @@
+import csv
 import json
+import sys
 from dataclasses import replace
 from datetime import date
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from app.core.calibration import terms
-from app.core.distribution import LADDER_MM, Distribution
-from app.core.errors import BundleError
-from app.core.normals import Normals
-from app.core.record import Record
+from app.core.errors import BrishtiError
 from app.core.simulator import simulate
 from app.core.variables import CODES
 from app.inference.bundle import load_bundle
 from tests.harness import processes
-from tests.helpers import STATIONS, failed, ok, succeeded, write_csv
-from training.calibrate import calibrate_lead
-from training.climatology import estimate_normals
-from training.dataset import Examples
-from training.export import gated_export
-from training.models import boosting
+from tests.helpers import STATIONS, SUNAMGANJ, failed, ok, succeeded, write_csv
+from training.models import MEMBERS, choose_members
 
+QUICK = "--members", "lightgbm"
 FEW = STATIONS[:5]
 PERIODS = "--train-until", "2019-12-31", "--validate-until", "2020-12-31"
 
@@ -42,8 +38,13 @@ def years():
 
 
 @pytest.fixture(scope="module")
-def fitted(years, tmp_path_factory):
-    return fit(tmp_path_factory.mktemp("fit"), years)
+def pair(years):
+    return years[np.isin(years.station, ["ambagan", "bhola"])]
+
+
+@pytest.fixture(scope="module")
+def fitted(pair, tmp_path_factory):
+    return fit(tmp_path_factory.mktemp("fit"), pair)
 
 
 def test_a_fit_learns_the_simulated_weather(fitted):
@@ -55,9 +56,21 @@ def test_a_fit_learns_the_simulated_weather(fitted):
     assert "simulated.csv" in manifest.credit
 
 
-def test_the_test_years_change_only_the_scores(fitted, years, tmp_path):
-    later = years.day > np.datetime64("2020-12-31")
-    other = replace(years, value=np.where(later, np.roll(years.value, 4 * 100), years.value))
+def test_its_card_shows_every_member_and_has_its_plots(fitted):
+    card, page = load_bundle(fitted).manifest.card, (fitted / "CARD.md").read_text()
+    evening = [row for row in card.members if row.issue == "evening"]
+    assert [row.member for row in evening] == list(MEMBERS)
+    assert np.sum([row.weight for row in evening], axis=0) == pytest.approx(1, abs=1e-3)
+    assert all(row.skill[0] > 0.05 > abs(row.loss_without[0]) for row in evening)
+    assert all(row.skill > 0 for row in card.totals if row.days == 2)
+    for plot in ("skill.svg", "reliability.svg"):
+        assert f"]({plot})" in page
+        assert ElementTree.parse(fitted / plot).getroot().tag.endswith("svg")
+
+
+def test_the_test_years_change_only_the_scores(fitted, pair, tmp_path):
+    later = pair.day > np.datetime64("2020-12-31")
+    other = replace(pair, value=np.where(later, np.roll(pair.value, 4 * 100), pair.value))
     first, second = (load_bundle(folder).manifest for folder in (fitted, fit(tmp_path, other)))
     assert first.checksums == second.checksums
     assert first.scores != second.scores
@@ -65,7 +78,7 @@ def test_the_test_years_change_only_the_scores(fitted, years, tmp_path):
 
 def test_the_service_runs_a_fitted_bundle(fitted, start):
     service = start(models=fitted)
-    assert len(ok(service.anyone.get("/stations"))["stations"]) == len(FEW)
+    assert len(ok(service.anyone.get("/stations"))["stations"]) == 2
     forecast = service.report("bhola", date="2022-06-16", rain_mm=60)["forecast"]
     assert (
         forecast["model_version"] == json.loads((fitted / "manifest.json").read_text())["version"]
@@ -76,12 +89,16 @@ def test_one_gauge_with_rain_alone_in_another_country(years, tmp_path):
     (register := tmp_path / "gauge.csv").write_text("id,lat,lon\nbhola,-33.9,151.2\n")
     options = "--stations", register, "--timezone", "Australia/Sydney", "--rain-day-hour", 9
     rain = years[(years.station == "bhola") & (years.variable == CODES["rain_mm"])]
-    model, out = fit(tmp_path, rain, *options), tmp_path / "cast.csv"
+    model, out = (
+        fit(tmp_path, rain, *options, "--members", "random_forest,xgboost,kxdf"),
+        tmp_path / "cast.csv",
+    )
     days = "--from", "2021-07-01", "--to", "2021-07-03", "--issue", "evening", "--out", out
     hindcast = "hindcast", tmp_path / "simulated.csv", *options, *days
     failed(train(*hindcast), "200 km")
     succeeded(train(*hindcast, "--models", model))
     assert len(out.read_text().splitlines()) == 31
+    assert not list(model.glob("*evening*"))
 
 
 def test_mistakes_stop_at_once_with_their_cause(fitted, tmp_path):
@@ -93,6 +110,11 @@ def test_mistakes_stop_at_once_with_their_cause(fitted, tmp_path):
     ]:
         periods = "--train-until", until[0], "--validate-until", until[1]
         failed(train("fit", days, *periods, *out), cause)
+    failed(train("fit", days, *PERIODS, *out, "--members", "lightgbm,svm"), "'svm'", "kxdf")
+    (register := tmp_path / "one.csv").write_text(
+        "id,lat,lon,timezone,rain_day_hour\nbhola,22,90,UTC,0"
+    )
+    failed(train("fit", days, *PERIODS, *out, "--stations", register), "unknown station 'ambagan'")
     failed(train("fit", days, *PERIODS, "--out", fitted.parent), "no part of a bundle")
     hindcast = "hindcast", days, "--issue", "morning"
     failed(train(*hindcast, "--from", "2021-02-01", "--to", "2021-01-01", *out), "before")
@@ -100,55 +122,51 @@ def test_mistakes_stop_at_once_with_their_cause(fitted, tmp_path):
     failed(train(*hindcast, "--from", "2021-01-01", "--to", "2021-01-09", "--out", days), "input")
 
 
-def examples(features, rain, normal):
-    days = np.datetime64("2020-01-01") + np.arange(len(rain)) // 10
-    columns = (np.float32(column)[:, None] for column in (rain, normal))
-    return Examples(np.float32(features), *columns, days, np.zeros(len(rain), int))
+def test_without_tensorflow_fit_says_how_to_get_it_or_do_without(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    with pytest.raises(
+        BrishtiError, match=r"train,lstm.*--members random_forest,lightgbm,xgboost,kxdf$"
+    ):
+        choose_members([])
+    assert choose_members(["KXDF, random-forest"]) == ["random_forest", "kxdf"]
 
 
-@pytest.fixture(scope="module")
-def boosters():
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(4000, 3)).round(1)
-    rain = (4 + rows[:, 0] + np.sign(rows[:, 1]) + rows[:, 2]) ** 2
-    rows[random.random(4000) < 0.2, 2] = np.nan
-    data = examples(rows, rain, rain * 0 + 4)
-    return boosting.train(data, data, 0, iter), data.features
+def test_faults_and_gaps_are_left_out_and_named(years, tmp_path):
+    rain, value = years.variable == CODES["rain_mm"], years.value.copy()
+    early = rain & (years.station == "bhola")
+    value[early] = np.roll(value[early], -1)
+    value[stuck := years.variable == CODES["humidity_pct"]] = 80
+    kept = stuck | (np.random.default_rng(0).random(len(years)) < 0.85)
+    kept &= rain | (years.day <= np.datetime64("2020-12-31"))  # so no evening can be scored
+    days = write_csv(tmp_path / "simulated.csv", replace(years, value=value)[kept])
+    credit = "--credit", "<b>[a](b)|"
+    result = train("fit", days, *PERIODS, "--out", tmp_path / "model", *QUICK, *credit)
+    succeeded(result)
+    assert "dated a day early: bhola\n" in result.stderr
+    assert "too few sound values: humidity_pct" in result.stderr
+    manifest = load_bundle(tmp_path / "model").manifest
+    assert manifest.card.data.misdated_gauges == ["bhola"]
+    assert {row.issue for row in manifest.card.by_lead} == {"morning"}
+    assert r"\<b\>\[a\](b)\|" in (tmp_path / "model" / "CARD.md").read_text()
 
 
-def test_the_export_agrees_on_gaps_and_thresholds(boosters):
-    assert gated_export(*boosters, seed=0)[1] < 1e-4
+def test_gauges_read_at_nine_do_not_tell_six_oclock_ones_their_future(years, tmp_path):
+    """Here the 09:00 gauge's report gives away Bhola's next day, which a leak would exploit."""
+    spy = SUNAMGANJ | {"latitude": 22.6, "longitude": 90.6}
+    rain = years[(years.station == "bhola") & (years.variable == CODES["rain_mm"])]
+    ahead = replace(
+        rain, station=np.full(len(rain), "sunamganj", object), value=np.roll(rain.value, -1)
+    )
+    bhola = next(s for s in FEW if s.id == "bhola").model_dump(include=set(spy))
 
+    def skill(hour):
+        with (register := tmp_path / "gauges.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, spy)
+            writer.writeheader()
+            writer.writerows([bhola, spy | {"rain_day_hour": hour}])
+        model = fit(tmp_path, rain.join([rain, ahead]), "--stations", register, *QUICK)
+        rows = load_bundle(model).manifest.card.by_station
+        return next(row.skill for row in rows if (row.station, row.lead) == ("bhola", 1))
 
-def test_the_gate_stops_an_export_whose_thresholds_moved(boosters, monkeypatch):
-    monkeypatch.setattr(boosting, "for_float32", lambda booster: booster)
-    with pytest.raises(BundleError, match="split thresholds"):
-        gated_export(*boosters, seed=0)
-
-
-@pytest.mark.parametrize("informative", [True, False])
-def test_calibration_finds_the_true_chances_or_leaves_climatology(informative):
-    random, rows = np.random.default_rng(0), 20_000
-    estimate, normal = random.normal(size=rows), np.full(rows, 3.0)
-    usual = np.full(len(LADDER_MM), 0.5)
-    truth = Distribution.from_steps(usual + 0.6 * informative * estimate[:, None])
-    reached = (np.log(random.random((rows, 1))) < truth.log_reach).sum(axis=1)
-    rain = np.array([0, *LADDER_MM])[reached]
-    steps = np.broadcast_to(usual, (365, 1, len(usual)))
-    validation = examples(estimate, rain, normal)
-    coefficients = calibrate_lead(estimate, validation, Normals(steps, steps, steps), 1)
-    found = Distribution.from_steps(usual + terms(estimate, normal) @ coefficients)
-    assert np.abs(found.exceedance([1, 11, 44]) - truth.exceedance([1, 11, 44])).mean() < 0.01
-    assert coefficients.any() == informative
-
-
-def test_normals_match_the_record_and_rule_nothing_out():
-    first, last = date(1991, 1, 1), date(2020, 12, 31)
-    readings = simulate(FEW, first, last)
-    record = Record.from_readings(readings, ["rain_mm"], [s.id for s in FEW], first, last)
-    record.rain[::2] = np.nan
-    usual = Distribution.from_steps(estimate_normals(record, FEW).steps.astype(float))
-    for amount in (1, 11, 44):
-        share = np.mean(record.rain[1::2] >= amount)
-        assert usual.exceedance([amount]).mean() == pytest.approx(share, rel=0.03)
-    assert usual.exceedance([400]).min() > 0
+    assert skill(hour=9) < 0.15
+    assert skill(hour=6) > 0.4

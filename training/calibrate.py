@@ -1,67 +1,106 @@
 """Fitting `app.core.calibration` on the validation years."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.calibration import TERMS, terms
-from app.core.distribution import LADDER_MM, Distribution, Floats
-from app.core.normals import Normals
-from app.core.raindays import day_of_year
+from app.core.distribution import TOTALS_LADDER_MM, Distribution, Floats
+from app.core.raindays import Days
 from app.core.scores import DECILES, crps
-from training.dataset import Examples
 
 FOLDS = 5
+
 RIDGE = 300.0
 
-# Candidates use the first so many terms; none is climatology. A richer one must cut the
-# cross-validated error by this share, so leads without skill fall back to the normal.
-TERM_COUNTS = (0, 2, len(TERMS))
+# One gauge's year is too little to calibrate on, so the first two terms start from what large
+# networks give: a wetter estimate makes rain likelier, and each step up, but high ones less so.
+PRIOR_ANOMALY = 0.45
+PRIOR_FADES_MM = 20.0
+PRIOR_LOG_RATIO = 1.0
+
+# A richer set of terms must cut the cross-validated error by this share, and by more than the
+# standard error of that cut over blocks of days. So leads without skill stay climatology.
 LEAST_GAIN = 0.001
+BLOCK_DAYS = 30
 
 # Up to here, rungs differ in kind: whether it rains, and whether the gauge can tell.
 _FREE_RUNGS = 3
 
 
-def calibrate_lead(estimate: Floats, validation: Examples, normals: Normals, lead: int) -> Floats:
-    """[term, rung] coefficients, from the blend's estimate for each validation row."""
-    known = ~np.isnan(validation.rain_mm[:, lead - 1])
-    rain, days = validation.rain_mm[known, lead - 1], validation.origin[known] + lead
-    inputs = terms(estimate[known], validation.normal[known, lead - 1].astype(np.float64))
-    usual = normals.steps[day_of_year(days), validation.place[known]].astype(np.float64)
-    elapsed = (days - days.min()).astype(np.int64)
-    fold = elapsed * FOLDS // (elapsed.max() + 1)
+@dataclass(frozen=True)
+class Cases:
+    """A row per forecast. Rain may be NaN."""
 
-    def error(count: int) -> float:
-        steps, used = usual.copy(), inputs[:, :count]
-        for held in (fold == each for each in range(FOLDS)):
-            steps[held] += used[held] @ _fit(used[~held], usual[~held], rain[~held])
-        deciles = Distribution.from_steps(steps).quantiles(DECILES)
-        return float(crps(rain.astype(np.float64), deciles).mean())
+    rain_mm: NDArray[np.floating]
+    usual: NDArray[np.floating]  # climatology's steps
+    days: Days
+    whole_mm: bool
 
-    best, least = 0, np.inf
-    for count in TERM_COUNTS:
-        if (candidate := error(count)) < least * (1 - LEAST_GAIN):
-            best, least = count, candidate
-    coefficients = np.zeros((len(TERMS), len(LADDER_MM)))
-    coefficients[:best] = _fit(inputs[:, :best], usual, rain)
-    return coefficients
+    def best_terms(self, inputs: Floats, counts: Sequence[int], *, likely: bool = False) -> int:
+        """How many of the leading inputs to use: none, or one of the rising `counts`.
+
+        Where some skill is `likely`, the first of them need not clear its standard error.
+        """
+        known = ~np.isnan(self.rain_mm)
+        if len(np.unique(self.days[known])) < FOLDS * BLOCK_DAYS:
+            return 0
+        rain, usual = self.rain_mm[known].astype(np.float64), self.usual[known].astype(np.float64)
+        _, day = np.unique(self.days[known], return_inverse=True)
+        fold, block = day * FOLDS // (day.max() + 1), day // BLOCK_DAYS
+
+        def errors(count: int) -> Floats:
+            steps, used = usual.copy(), inputs[known, :count]
+            for held in (fold == each for each in range(FOLDS) if count):
+                steps[held] += used[held] @ _fit(used[~held], usual[~held], rain[~held])
+            deciles = Distribution.from_steps(steps, self.whole_mm).quantiles(DECILES)
+            return np.bincount(block, crps(rain, deciles)).astype(np.float64)
+
+        best, least = 0, errors(0)
+        for count in counts:
+            gain = least - (candidate := errors(count))
+            noise = 0 if likely and not best else gain.std() * np.sqrt(len(gain))
+            if gain.sum() > max(LEAST_GAIN * least.sum(), noise):
+                best, least = count, candidate
+            elif not best:
+                break  # with no signal, more terms would learn only these years' wetness
+        return best
+
+    def coefficients(self, inputs: Floats, count: int) -> Floats:
+        """[term, rung], with zeros past the first `count` terms."""
+        known, fitted = ~np.isnan(self.rain_mm), np.zeros((inputs.shape[1], self.usual.shape[1]))
+        if count:
+            fitted[:count] = _fit(inputs[known, :count], self.usual[known], self.rain_mm[known])
+        return fitted
 
 
-def _fit(inputs: Floats, usual: Floats, rain: NDArray[np.float32]) -> Floats:
+def _fit(inputs: Floats, usual: NDArray[np.floating], rain: NDArray[np.floating]) -> Floats:
     """A logistic regression per rung, on the days that reached the rung below.
 
     Few days reach the top, so each rung is drawn towards the one beneath it.
     """
-    coefficients = np.zeros((inputs.shape[1], len(LADDER_MM)))
-    for rung, amount in enumerate(LADDER_MM.astype(np.float32)):
-        prior = coefficients[:, rung - 1] * (rung >= _FREE_RUNGS)
-        reached = rain >= amount
-        coefficients[:, rung] = _logistic(inputs, reached, usual[:, rung], prior)
-        inputs, usual, rain = inputs[reached], usual[reached], rain[reached]
-    return coefficients
+    ladder = TOTALS_LADDER_MM[: usual.shape[1]]
+    height = np.searchsorted(ladder.astype(np.float32), rain.astype(np.float32), side="right")
+    prior = np.zeros((len(ladder), inputs.shape[1]))
+    prior[:, 0], prior[0, 1] = (
+        PRIOR_ANOMALY * (1 + ladder / PRIOR_FADES_MM) ** -0.5,
+        PRIOR_LOG_RATIO,
+    )
+    fitted = prior.copy()
+    for each in range(len(ladder)):
+        if each >= _FREE_RUNGS:
+            fitted[each] += fitted[each - 1] - prior[each - 1]
+        stood = height >= each
+        fitted[each] = _logistic(
+            inputs[stood], height[stood] > each, usual[stood, each], fitted[each]
+        )
+    return fitted.T
 
 
-def _logistic(inputs: Floats, outcome: NDArray[np.bool_], offset: Floats, prior: Floats) -> Floats:
+def _logistic(
+    inputs: Floats, outcome: NDArray[np.bool_], offset: NDArray[np.floating], prior: Floats
+) -> Floats:
     """Newton's method. scikit-learn's solvers take neither an offset nor a prior mean."""
     weights = prior.copy()
     for _ in range(50):
@@ -71,6 +110,6 @@ def _logistic(inputs: Floats, outcome: NDArray[np.bool_], offset: Floats, prior:
         step = np.linalg.solve(curvature, slope)
         size = np.abs(step).max(initial=0)
         weights += step / max(size, 1)  # a full step from far away can overshoot
-        if size < 1e-5:
+        if size < 1e-3:
             break
     return weights

@@ -2,33 +2,33 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import numpy as np
 import typer
 
 from app import terminal
-from app.core.errors import BrishtiError, InvalidError
+from app.core.errors import InvalidError
 from app.core.normals import BORROW_KM
 from app.core.raindays import EARLIEST_DAY, Issue
 from app.core.readings import Readings
 from app.core.stations import Register
+from app.core.variables import NAMES, WEATHER
 from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
-from app.inference.fallback import Evidence
 from app.inference.forecaster import LOOKBACK, Forecaster
-from app.inference.manifest import Manifest
 from app.readers.dates import DateOrder
 from app.readers.files import expand
 from app.readers.register import BMD_REGISTER, read_register
+from app.terminal import day_option
 from training.dataset import split
 from training.hindcast import hindcast
+from training.models import MEMBERS, choose_members
+from training.output import check_destination, write_bundle
+from training.report import fault_notes, summary
 
 commands = terminal.command_line("Train Brishti's models, and replay them over past years.")
 
 Stations = Annotated[Path, typer.Option(help="A station register.", show_default="BMD's")]
-
-
-def day_option(*names: str, help: str) -> Any:  # noqa: A002
-    return typer.Option(*names, formats=["%Y-%m-%d"], metavar="DATE", help=help)
 
 
 @commands.command("fit")
@@ -48,30 +48,34 @@ def fit_command(
     credit: Annotated[
         str | None, typer.Option(help="The data's source and terms.", show_default="the files")
     ] = None,
+    members: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help=f"Of {', '.join(MEMBERS)}.", show_default="all"),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Repeats a fit.")] = 0,
 ) -> None:
     """Train, calibrate, export and score a bundle."""
     if validate_until <= train_until:
         raise InvalidError("the periods overlap: --validate-until must come after --train-until")
-    try:
-        # Here, so that `hindcast` runs on a serving install.
-        from training.fit import check_destination, fit, write_bundle  # noqa: PLC0415
-    except ModuleNotFoundError as error:
-        raise BrishtiError(
-            f"training needs {error.name}: install Brishti with its `train` extra, "
-            'as in pip install ".[train]"'
-        ) from error
-
+    chosen = choose_members(members or [])
     register = read_register(stations, timezone, rain_day_hour)
     readings = _read(files, register, station, date_order)
     data = split(readings, register, train_until.date(), validate_until.date())
     if unused := sorted(set(readings.station_ids()) - set(data.record.station_ids)):
         _note(f"Left out, being inactive or without rain in training: {', '.join(unused)}")
+    given = {NAMES[code] for code in np.unique(readings.variable)}
+    if unused := sorted(given.intersection(WEATHER) - set(data.record.variables)):
+        _note(f"Left out, having too few sound values: {', '.join(unused)}")
+    for note in fault_notes(data):
+        _note(note)
     check_destination(out)
+    # Only now: `hindcast` runs on a serving install, and mistakes need not wait for the import.
+    from training.fit import fit  # noqa: PLC0415
+
     credit = credit or f"Trained on {', '.join(path.name for path in files)}"
-    manifest, contents = fit(data, credit, seed)
+    manifest, contents = fit(data, chosen, credit, seed)
     write_bundle(out, manifest, contents)
-    _report(manifest, out)
+    typer.echo("\n".join(summary(manifest, out)))
 
 
 @commands.command("hindcast")
@@ -85,6 +89,9 @@ def hindcast_command(
     models: Annotated[
         Path, typer.Option(help="A bundle's folder.", show_default="the shipped bundle")
     ] = SHIPPED_BUNDLE,
+    totals: Annotated[
+        bool, typer.Option("--totals", help="Write the totals over several days instead.")
+    ] = False,
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
     station: terminal.StationOption = None,
@@ -95,12 +102,15 @@ def hindcast_command(
         raise InvalidError("--to comes before --from")
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
+    if totals and not forecaster.bundle.totals:
+        raise InvalidError(f"the bundle in {models} is of format 1, which has no totals")
     readings = _read(files, register, station, date_order)
     if out.resolve() in {path.resolve() for path in (*expand(files), stations)}:
         raise InvalidError(f"--out {out} is one of the input files")
     _check_cover(forecaster, readings, first.date(), last.date())
     with out.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(hindcast(forecaster, readings, first.date(), last.date(), issue))
+        period = first.date(), last.date()
+        file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals))
     typer.echo(f"Wrote {out}")
 
 
@@ -133,17 +143,3 @@ def _check_cover(forecaster: Forecaster, readings: Readings, first: date, last: 
         _note(f"Left out, being {cause}: {', '.join(beyond)}")
     if first < (seen := forecaster.bundle.manifest.validated.last):
         _note(f"The bundle was fitted on days to {seen}: scores on them flatter it.")
-
-
-def _report(manifest: Manifest, out: Path) -> None:
-    held_out = manifest.scored != manifest.validated
-    kind = "test years" if held_out else "validation years, for want of later ones: optimistic"
-    typer.echo(f"Wrote bundle {manifest.version} to {out}")
-    typer.echo(f"Scores on {manifest.scored.first} to {manifest.scored.last} ({kind})")
-    typer.echo("issue    lead  CRPS mm  climatology   skill")
-    for issue, scores in manifest.scores.items():
-        skill = manifest.skill[issue][Evidence.STATION_AND_MOST]
-        rows = zip(scores.crps_mm, scores.climatology_crps_mm, skill, strict=True)
-        for lead, (ours, usual, gain) in enumerate(rows, 1):
-            if usual:
-                typer.echo(f"{issue:8} {lead:4} {ours:8.3f} {usual:12.3f} {gain:7.3f}")

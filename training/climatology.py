@@ -1,20 +1,29 @@
 """Estimating normals from the training years."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from app.core.distribution import LADDER_MM, Floats
+from app.core.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
 from app.core.normals import Normals, modelled_scale
 from app.core.raindays import YEAR_DAYS, day_of_year
 from app.core.record import Record
 from app.core.stations import Station, distances_km
+from app.core.totals import NORMALS_EVERY_DAYS, over_spans
+from training.dataset import outcomes
 
 SEASON_WIDTH_DAYS = 10.0
 REGION_WIDTH_KM = 60.0
 
 # How many days of a station's own record weigh as much as its region's estimate.
 REGION_DAYS = 30.0
+
+# Weather this many of the network's standard deviations out is a fault, such as 0 for missing.
+WILD_SD = 8.0
+
+WHOLE_SHARE = 0.98
 
 
 def estimate_normals(record: Record, stations: Sequence[Station]) -> Normals:
@@ -39,17 +48,35 @@ def estimate_normals(record: Record, stations: Sequence[Station]) -> Normals:
         mean: Floats = (total + REGION_DAYS * regional) / (count + REGION_DAYS)
         return mean
 
-    means, spreads, steps = [], [], []
-    for daily in modelled_scale(record.values):
-        means.append(seasonal_mean(daily, np.nanmean(daily)))
-        squares = (daily - means[-1][season]) ** 2
-        spreads.append(np.sqrt(seasonal_mean(squares, np.nanmean(squares))))
-    for below, rung in zip([0, *LADDER_MM[:-1]], LADDER_MM, strict=True):
-        reached = np.where(
-            record.rain >= np.float32(below), record.rain >= np.float32(rung), np.nan
-        )
-        # Rungs that no day reached still need odds: one in four makes the tail thin out.
-        overall = (np.nansum(reached) + 0.25) / (np.isfinite(reached).sum() + 1)
-        chance = seasonal_mean(reached, overall)
-        steps.append(np.log(chance / (1 - chance)))
-    return Normals(*(np.stack(t, axis=-1).astype(np.float32) for t in (means, spreads, steps)))
+    def moments(daily: Floats) -> tuple[Floats, Floats]:
+        mean = seasonal_mean(daily, float(np.nanmean(daily)))
+        squares = (daily - mean[season]) ** 2
+        return mean, np.sqrt(seasonal_mean(squares, float(np.nanmean(squares))))
+
+    def steps(rain_mm: NDArray[np.floating], ladder_mm: Floats) -> list[Floats]:
+        odds = []
+        for below, rung in pairwise(np.array([0, *ladder_mm], np.float32)):
+            reached = np.where(rain_mm >= below, rain_mm >= rung, np.nan)
+            # Rungs that no day reached still need odds: one in four makes the tail thin out.
+            overall = (np.nansum(reached) + 0.25) / (np.isfinite(reached).sum() + 1)
+            chance = seasonal_mean(reached, overall)
+            odds.append(np.log(chance / (1 - chance)))
+        return odds
+
+    values = modelled_scale(record.values)
+    for daily in values[1:]:
+        mean, spread = moments(daily)
+        daily[np.abs(daily - mean[season]) > WILD_SD * np.median(spread)] = np.nan
+    means, spreads = zip(*map(moments, values), strict=True)
+    totals = [
+        odds[::NORMALS_EVERY_DAYS].astype(np.float16)  # as a bundle holds them
+        for total in np.moveaxis(over_spans(outcomes(record, record.days)), -1, 0)
+        for odds in steps(total, TOTALS_LADDER_MM)
+    ]
+    tables = means, spreads, steps(record.rain, LADDER_MM), totals
+    return Normals(*(np.stack(table, axis=-1).astype(np.float32) for table in tables))
+
+
+def reports_whole_mm(record: Record) -> bool:
+    wet = record.rain[record.rain > 0]
+    return bool(np.mean(wet == np.floor(wet)) >= WHOLE_SHARE)

@@ -1,6 +1,5 @@
-"""Records and the rows that models learn from."""
+"""The record, cut by date and cleared of faults."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -8,50 +7,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.errors import InvalidError
-from app.core.features import feature_names, features
-from app.core.network import Network
-from app.core.raindays import YEAR_DAYS, Days, Issue, day_range
+from app.core.peers import Peers
+from app.core.raindays import YEAR_DAYS, Days, day_range
 from app.core.readings import Readings
 from app.core.record import Record
+from app.core.screening import Mask, faults_in_hindsight, without
 from app.core.stations import Register, Station
 from app.core.variables import CODES, RAIN, WEATHER
-from app.inference.fallback import LEADS, find_footing
-from app.inference.forecaster import AHEAD, normals_ahead
+from app.inference.fallback import LEADS
+from app.inference.forecaster import AHEAD
 from app.inference.manifest import Period
 
 LEAST_TRAINING_DAYS = 2 * YEAR_DAYS
 LEAST_VALIDATION_DAYS = 300
+LEAST_VALIDATION_WEATHER = 100
+LEAST_WET_DAYS = 10
 
 # Bounds the memory of work on many days at once.
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
 class Split:
     stations: list[Station]
-    record: Record
+    record: Record  # as reported, and to its end
+    clean: Record  # to the end of validation, without `faults`
+    faults: dict[str, Mask]
     trained: Period
     validated: Period
     scored: Period
 
 
-@dataclass(frozen=True)
-class Examples:
-    """A row per origin and station. Outcomes past the period's end are NaN."""
-
-    features: NDArray[np.float32]  # [row, feature]
-    rain_mm: NDArray[np.float32]  # [row, lead]
-    normal: NDArray[np.float32]  # [row, lead], of the square root
-    origin: Days
-    place: NDArray[np.int64]
-
-    @property
-    def anomaly(self) -> NDArray[np.float32]:
-        return np.sqrt(self.rain_mm) - self.normal
-
-
 def split(readings: Readings, register: Register, train_until: date, validate_until: date) -> Split:
-    """Cut the record by date. Only the training years decide its stations and variables."""
+    """Cut the record by date. Years after validation decide nothing but the scored period."""
     first, last = readings.day.min().item(), readings.day.max().item()
     early = readings[(readings.day <= np.datetime64(train_until)) & ~np.isnan(readings.value)]
     counts = np.bincount(early.variable, minlength=len(CODES))
@@ -59,22 +47,47 @@ def split(readings: Readings, register: Register, train_until: date, validate_un
     rainy = set(early[early.variable == CODES[RAIN]].station_ids())
     stations = [station for station in register if station.id in rainy and station.active]
     record = Record.from_readings(readings, variables, [s.id for s in stations], first, last)
+    cuts = np.array([train_until, validate_until], "M8[D]")
 
-    reported = record.days[~np.isnan(record.rain).all(axis=1)]
-    cuts = np.searchsorted(reported, np.array([train_until, validate_until], "M8[D]"), "right")
-    training, validation, test = np.split(reported, cuts)
-    for days, least, purpose in (
-        (training, LEAST_TRAINING_DAYS, f"training, to {train_until},"),
-        (validation, LEAST_VALIDATION_DAYS, f"validation, to {validate_until},"),
-    ):
-        if len(days) < least:
-            raise InvalidError(
-                f"too short a record: {purpose} has {len(days)} days with a rain report and "
-                f"needs {least}; the files cover {first} to {last}"
-            )
+    def periods(held: Record, kind: str) -> list[Days]:
+        reported = held.days[~np.isnan(held.rain).all(axis=1)]
+        parts = np.split(reported, np.searchsorted(reported, cuts, "right"))
+        for days, least, purpose in (
+            (parts[0], LEAST_TRAINING_DAYS, f"training, to {train_until},"),
+            (parts[1], LEAST_VALIDATION_DAYS, f"validation, to {validate_until},"),
+        ):
+            if len(days) < least:
+                raise InvalidError(
+                    f"too short a record: {purpose} has {len(days)} days with {kind} and "
+                    f"needs {least}; the files cover {first} to {last}"
+                )
+            if (wet := (held.rain[held.rows(days)] > 0).any(axis=1).sum()) < LEAST_WET_DAYS:
+                raise InvalidError(
+                    f"too dry a record: {purpose} has {wet} wet days and needs {LEAST_WET_DAYS}"
+                )
+        return parts
+
+    training, validation, test = periods(record, "a rain report")
+    known = record.between(first, validation[-1].item())
+    faults = faults_in_hindsight(known, Peers(stations))
+    clean = without(known, *faults.values())
+    periods(clean, "rain that is not stuck, copied or misdated")
+    if lost := _lost_variables(clean, train_until):
+        return split(readings[~np.isin(readings.variable, lost)], register, *cuts.tolist())
+
     scored = test if len(test) >= LEAST_VALIDATION_DAYS else validation
-    periods = (Period(first=d[0].item(), last=d[-1].item()) for d in (training, validation, scored))
-    return Split(stations, record, *periods)
+    spans = (Period(first=d[0].item(), last=d[-1].item()) for d in (training, validation, scored))
+    return Split(stations, record, clean, faults, *spans)
+
+
+def _lost_variables(clean: Record, train_until: date) -> list[int]:
+    """The codes of weather that is too seldom sound, or that stopped before validation."""
+    sound, cut = np.isfinite(clean.values), (train_until - clean.first).days + 1
+    return [
+        CODES[name]
+        for name, days in zip(clean.variables[1:], sound[1:], strict=True)
+        if days[:cut].sum() < LEAST_TRAINING_DAYS or days[cut:].sum() < LEAST_VALIDATION_WEATHER
+    ]
 
 
 def with_outages(record: Record, seed: int) -> Record:
@@ -107,29 +120,3 @@ def outcomes(record: Record, origins: Days) -> NDArray[np.float32]:
     ahead = record.between(origins[0].item(), origins[-1].item() + timedelta(days=LEADS))
     rain: NDArray[np.float32] = ahead.rain[ahead.rows(origins)[:, None] + AHEAD]
     return rain.swapaxes(1, 2)
-
-
-def examples(network: Network, record: Record, period: Period, issue: Issue, seed: int) -> Examples:
-    """Each origin twice: with every report in, and with outages."""
-    record = record.between(record.first, period.last)
-    parts = [
-        vars(part).values()
-        for known in (record, with_outages(record, seed))
-        for part in _examples(network, known, record, period, issue)
-    ]
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _examples(
-    network: Network, known: Record, truth: Record, period: Period, issue: Issue
-) -> Iterator[Examples]:
-    names, everyone = feature_names(known.variables), network.everyone
-    for origins in batches(period.first, period.last, len(everyone)):
-        rain = outcomes(truth, origins)
-        footing = find_footing(network, known, origins, everyone, issue)
-        # A record of rain alone never has an evening issue, but the bundle needs the model.
-        served = footing.uses(issue if len(known.variables) > 1 else Issue.MORNING)
-        day, place = np.nonzero(served & (footing.age == 0) & ~np.isnan(rain).all(axis=-1))
-        table = features(names, network, known, origins, everyone, issue)
-        normal = normals_ahead(network, origins[day], place)
-        yield Examples(table[day, place], rain[day, place], normal, origins[day], place)

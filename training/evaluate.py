@@ -1,65 +1,56 @@
-"""Scoring a finished bundle through the code that serves it."""
+"""The scores that a manifest states, and the skill that each forecast claims."""
 
 import numpy as np
 
-from app.core.distribution import Distribution, Floats
+from app.core.peers import Peers
 from app.core.raindays import Issue
 from app.core.record import Record
-from app.core.routing import CLASS_EDGES_MM
-from app.core.scores import crps, skill
-from app.core.summary import Summary
+from app.core.scores import skill
+from app.core.screening import Verdicts, faults_in_hindsight, for_hindcast, without
 from app.inference.fallback import LEADS, Evidence
 from app.inference.forecaster import Forecaster
 from app.inference.manifest import Period, Scores
-from training.dataset import batches, outcomes, with_outages
+from training.dataset import with_outages
+from training.marks import Marks, error, replay
 
 # A case tested on fewer forecasts than this claims no skill.
 LEAST_FORECASTS = 100
 
 
-def evaluate(
-    forecaster: Forecaster, record: Record, period: Period, issue: Issue, seed: int
-) -> tuple[Scores, dict[Evidence, list[float]]]:
-    """Scores with every report in, and the skill for each case of who reported."""
-    record = record.between(record.first, period.last)
-    whole = _tally(forecaster, record, record, period, issue)
-    cases = _tally(forecaster, with_outages(record, seed), record, period, issue)
-    full = list(Evidence).index(Evidence.STATION_AND_MOST)
-    cases[full] = whole[full]
+def inputs_and_truth(record: Record, peers: Peers) -> tuple[Record, Record]:
+    """What the service would have used, and the days that are sound enough to score it on."""
+    faults = faults_in_hindsight(record, peers)
+    return for_hindcast(record, peers, Verdicts.none()), without(record, *faults.values())
 
-    count, *sums = whole.sum(axis=0)
-    error, hits, usual_error, usual_hits = (sums / np.maximum(count, 1)).round(4).tolist()
-    scores = Scores(
-        crps_mm=error,
-        climatology_crps_mm=usual_error,
-        accuracy=hits,
-        climatology_accuracy=usual_hits,
-    )
-    forecasts, ours, _, usual, _ = cases.swapaxes(0, 1)
+
+def scores(marks: Marks) -> Scores:
+    observed = ~np.isnan(marks.rain_mm)
+    tables = marks.daily.ours, marks.daily.climatology, *marks.right_class.swapaxes(0, 1)
+    means = np.where(observed, tables, 0).sum(axis=1) / np.maximum(observed.sum(axis=0), 1)
+    return Scores(**dict(zip(Scores.model_fields, means.round(4).tolist(), strict=True)))
+
+
+def claimed_skill(
+    forecaster: Forecaster, known: Record, truth: Record, period: Period, issue: Issue, seed: int
+) -> dict[Evidence, list[float]]:
+    """For each case of who reported: the fullest with every report in, the rest with outages."""
+    full = list(Evidence).index(Evidence.STATION_AND_MOST)
+    cases = _by_evidence(forecaster, with_outages(known, seed), truth, period, issue)
+    cases[full] = _by_evidence(forecaster, known, truth, period, issue)[full]
+    forecasts, ours, usual = cases.swapaxes(0, 1)
     gain = np.where(forecasts >= LEAST_FORECASTS, skill(ours, usual), 0)
     # Fewer reports cannot give more skill; where they seem to, it is their smaller sample.
     claimed = np.minimum(gain, gain[full]).round(3) + 0.0
-    return scores, dict(zip(Evidence, claimed.tolist(), strict=True))
+    return dict(zip(Evidence, claimed.tolist(), strict=True))
 
 
-def _tally(
+def _by_evidence(
     forecaster: Forecaster, known: Record, truth: Record, period: Period, issue: Issue
-) -> Floats:
-    """[evidence, sum, lead]: forecasts, then error and hits, then climatology's."""
-    everyone = forecaster.network.everyone
-    tally = np.zeros((len(Evidence), 5, LEADS))
-    for origins in batches(period.first, period.last, len(everyone)):
-        outcome = forecaster.forecast(known, origins, everyone, issue)
-        rain = outcomes(truth, origins).astype(np.float64)
-        sums = [np.ones_like(rain), *_marks(outcome.rain, rain), *_marks(outcome.normal, rain)]
-        marks = np.where(np.isnan(rain), 0, sums)
-        fresh = outcome.footing.uses(issue) & (outcome.footing.age == 0)
+) -> np.ndarray:
+    """[evidence, sum, lead]: forecasts, their error, and climatology's."""
+    tally = np.zeros((len(Evidence), 3, LEADS))
+    for _, outcome, fresh, rain in replay(forecaster, known, truth, period, issue):
+        sums = np.nan_to_num([1 + 0 * rain, error(outcome.rain, rain), error(outcome.normal, rain)])
         for case in range(len(Evidence)):
-            tally[case] += marks[:, fresh & (outcome.footing.evidence == case)].sum(axis=1)
+            tally[case] += sums[:, fresh & (outcome.footing.evidence == case)].sum(axis=1)
     return tally
-
-
-def _marks(forecast: Distribution, rain: Floats) -> tuple[Floats, Floats]:
-    summary = Summary.of(forecast)
-    hit = summary.classes.argmax(axis=-1) == np.digitize(rain, CLASS_EDGES_MM)
-    return crps(rain, summary.deciles), hit.astype(np.float64)

@@ -1,42 +1,55 @@
-"""From a split record to a bundle on disk."""
+"""From a split record to a bundle's manifest and files."""
 
 import io
-import tempfile
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
+from importlib import import_module
 
 import numpy as np
 
-from app.core.distribution import Floats
-from app.core.errors import InvalidError
-from app.core.features import feature_names
 from app.core.network import Network
 from app.core.raindays import Issue
-from app.inference.bundle import Bundle, Graph, checksum
-from app.inference.fallback import LEADS, Evidence
+from app.inference.bundle import Bundle, Ensemble, checksum
+from app.inference.fallback import LEADS, Evidence, issues_for
 from app.inference.forecaster import Forecaster
-from app.inference.manifest import FORMAT, MANIFEST_FILE, TABLES_FILE, Manifest, Model
+from app.inference.manifest import FORMAT, TABLES_FILE, Manifest, Model
 from app.terminal import progress
-from training.calibrate import calibrate_lead
-from training.climatology import estimate_normals
-from training.dataset import Split, examples
-from training.evaluate import evaluate
+from training import inputs
+from training.blend import Blending, blend
+from training.card.figures import model_card
+from training.card.page import card_files
+from training.climatology import estimate_normals, reports_whole_mm
+from training.dataset import Split
+from training.evaluate import claimed_skill, inputs_and_truth, scores
+from training.examples import examples
 from training.export import gated_export
+from training.marks import mark
+from training.member import Trainer
 from training.models import MEMBERS
+from training.output import model_file
+
+Files = dict[str, bytes]
 
 
-def fit(data: Split, credit: str, seed: int) -> tuple[Manifest, dict[str, bytes]]:
-    """A bundle's manifest and files. Years after validation are only ever scored."""
-    training_years = data.record.between(data.trained.first, data.trained.last)
-    normals = estimate_normals(training_years, data.stations)
+def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Manifest, Files]:
+    """Years after validation are only ever scored."""
+    training_years = data.clean.between(data.trained.first, data.trained.last)
+    normals, whole_mm = (
+        estimate_normals(training_years, data.stations),
+        reports_whole_mm(training_years),
+    )
     network = Network.covering(data.stations, data.stations, normals)
 
-    files: dict[str, bytes] = {}
-    models, tables = [], dict(vars(normals))
-    for issue in Issue:
-        members, tables[issue.value] = _fit_issue(network, data, issue, seed)
-        models += [model for model, _ in members]
-        files |= {model.file: content for model, content in members}
+    files: Files = {}
+    models, blendings = [], {}
+    tables = vars(normals) | {"totals": normals.totals.astype(np.float16)}
+    for issue in issues_for(data.record.variables):
+        its_models, blendings[issue] = _fit_issue(
+            network, data, issue, members, whole_mm, seed, files
+        )
+        models += its_models
+        tables[issue.value] = blendings[issue].blends.coefficients[: 1 + len(members)]
+        tables[f"{issue}_totals"] = blendings[issue].totals
     np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **tables)
     files[TABLES_FILE] = packed.getvalue()
 
@@ -49,61 +62,69 @@ def fit(data: Split, credit: str, seed: int) -> tuple[Manifest, dict[str, bytes]
         validated=data.validated,
         scored=data.scored,
         variables=list(data.record.variables),
+        whole_mm=whole_mm,
         models=models,
         scores={},
         skill={issue: {case: [0.0] * LEADS for case in Evidence} for issue in Issue},
         stations=data.stations,
         checksums=checksums,
     )
-    forecaster = Forecaster(Bundle(unscored, files), data.stations)
-    scores, skill = {}, {}
-    for issue in progress(list(Issue), "Scoring"):
-        scores[issue], skill[issue] = evaluate(forecaster, data.record, data.scored, issue, seed)
-    return unscored.model_copy(update={"scores": scores, "skill": skill}), files
-
-
-def check_destination(folder: Path) -> None:
-    """Fail before training, and never replace a folder that holds anything but a bundle."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = {path.name for path in folder.iterdir()}
-    if others := sorted(n for n in names - {MANIFEST_FILE, TABLES_FILE} if n[-5:] != ".onnx"):
-        raise InvalidError(f"--out {folder} holds {others[0]}, which is no part of a bundle")
-
-
-def write_bundle(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
-    """Written aside and then moved in, so that a full disk spoils no earlier bundle."""
-    files = files | {MANIFEST_FILE: manifest.model_dump_json(indent=1).encode() + b"\n"}
-    with tempfile.TemporaryDirectory(dir=folder) as aside:
-        for name, content in files.items():
-            Path(aside, name).write_bytes(content)
-        for name in files:
-            Path(aside, name).replace(folder / name)
+    bundle = Bundle(unscored, files)
+    # With the blends that lack a member, which only the card needs.
+    bundle.blends = {issue: blending.blends for issue, blending in blendings.items()}
+    return _scored(bundle, files, data, seed)
 
 
 def _fit_issue(
-    network: Network, data: Split, issue: Issue, seed: int
-) -> tuple[list[tuple[Model, bytes]], Floats]:
-    """Each member's entry and ONNX, and the blend's calibration."""
-    training = examples(network, data.record, data.trained, issue, seed)
-    validation = examples(network, data.record, data.validated, issue, seed)
-    members, blend = [], np.zeros(validation.rain_mm.shape)
-    for name, train in MEMBERS.items():
-        bar = partial(progress, doing=f"Training {name}, {issue}")
-        content, error = gated_export(
-            train(training, validation, seed, bar), validation.features, seed
+    network: Network,
+    data: Split,
+    issue: Issue,
+    members: Sequence[str],
+    whole_mm: bool,
+    seed: int,
+    files: Files,
+) -> tuple[list[Model], Blending]:
+    """Adds each member's ONNX to `files`."""
+    names = inputs.everything(data.record.variables)
+    training, validation = (
+        examples(names, network, data.clean, period, issue, seed)
+        for period in progress([data.trained, data.validated], f"Making features, {issue}")
+    )
+    models = []
+    for name in members:
+        train: Trainer = import_module(f"training.models.{MEMBERS[name]}").train
+        member = train(
+            training, validation, seed, partial(progress, doing=f"Training {name}, {issue}")
         )
+        export = gated_export(member, validation.columns(member.features), seed)
         model = Model(
             member=name,
             issue=issue,
-            file=f"{name}-{issue}.onnx",
-            features=feature_names(data.record.variables),
-            weights=[1 / len(MEMBERS)] * LEADS,
-            export_error=error,
+            file=model_file(name, issue),
+            features=list(member.features),
+            weights=[0.0] * LEADS,
+            export_error=export.error,
         )
-        members.append((model, content))
-        blend += np.array(model.weights) * Graph(content).run(validation.features)
-    calibration = [
-        calibrate_lead(blend[:, lead - 1], validation, network.normals, lead)
-        for lead in progress(range(1, LEADS + 1), f"Calibrating {issue}")
-    ]
-    return members, np.array(calibration)
+        models.append(model)
+        files[model.file] = export.onnx
+    del training
+
+    ensemble = Ensemble(models, files)
+    estimates = ensemble.run(validation.columns(ensemble.features))
+    bar = partial(progress, doing=f"Blending, {issue}")
+    blending = blend(estimates, ensemble.shape_figures, validation, whole_mm, bar)
+    shares = zip(models, blending.blends.weights[0].T.tolist(), strict=True)
+    return [model.model_copy(update={"weights": share}) for model, share in shares], blending
+
+
+def _scored(bundle: Bundle, files: Files, data: Split, seed: int) -> tuple[Manifest, Files]:
+    forecaster = Forecaster(bundle, data.stations)
+    known, truth = inputs_and_truth(data.record, forecaster.network.peers)
+    marks, skill = {}, dict(bundle.manifest.skill)
+    for issue in progress(list(bundle.ensembles), "Scoring"):
+        marks[issue] = mark(forecaster, known, truth, data.scored, issue)
+        skill[issue] = claimed_skill(forecaster, known, truth, data.scored, issue, seed)
+    card = model_card(bundle.manifest, data, marks, seed)
+    by_lead = {issue: scores(its) for issue, its in marks.items()}
+    manifest = bundle.manifest.model_copy(update={"scores": by_lead, "skill": skill, "card": card})
+    return manifest, files | card_files(manifest, card)

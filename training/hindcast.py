@@ -12,36 +12,53 @@ from app.core.readings import Readings
 from app.core.record import Record
 from app.core.routing import CLASSES
 from app.core.scores import DECILES
-from app.core.summary import Summary
-from app.inference.forecaster import AHEAD, LOOKBACK, Forecaster
+from app.core.screening import Verdicts, for_hindcast
+from app.core.summary import TOTAL_THRESHOLDS_MM, Summary
+from app.core.totals import SPANS
+from app.inference.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
 from app.terminal import progress
 from training.dataset import batches
 
-COLUMNS = (
-    *("station", "origin", "lead", "mean"),
-    *(f"q{level * 100:.0f}" for level in DECILES),
-    *(f"p_{name}" for name in CLASSES),
+_AMOUNTS = ("mean", *(f"q{level * 100:.0f}" for level in DECILES))
+COLUMNS = ("station", "origin", "lead", *_AMOUNTS, *(f"p_{name}" for name in CLASSES))
+TOTAL_COLUMNS = (
+    "station",
+    "origin",
+    "days",
+    *_AMOUNTS,
+    *(f"p_ge_{mm}mm" for mm in TOTAL_THRESHOLDS_MM),
 )
 
 
 def hindcast(
-    forecaster: Forecaster, readings: Readings, first: date, last: date, issue: Issue
+    forecaster: Forecaster,
+    readings: Readings,
+    first: date,
+    last: date,
+    issue: Issue,
+    *,
+    totals: bool = False,
 ) -> Iterator[str]:
     """The file's text, in pieces. It covers the stations that the readings name."""
     network, variables = forecaster.network, forecaster.bundle.manifest.variables
-    record = Record.from_readings(readings, variables, network.ids, first - LOOKBACK, last)
+    held = Record.from_readings(readings, variables, network.ids, first - SCREENED_LOOKBACK, last)
+    record = for_hindcast(held, network.peers, Verdicts.none())
     ids = [id_ for id_ in readings.station_ids() if id_ in network.places]
     targets = np.array([network.places[id_] for id_ in ids])
-    yield ",".join(COLUMNS) + "\n"
+    yield ",".join(TOTAL_COLUMNS if totals else COLUMNS) + "\n"
     for origins in progress(batches(first, last, len(network.ids)), "Hindcasting"):
         outcome = forecaster.forecast(record, origins, targets, issue)
-        summary = Summary.of(outcome.rain)
-        figures = np.concatenate([summary.mean[..., None], summary.deciles, summary.classes], -1)
+        if totals:
+            summary = Summary.of(forecaster.totals(outcome, origins, targets), TOTAL_THRESHOLDS_MM)
+        else:
+            summary = Summary.of(outcome.rain)
+        chances = summary.exceedance if totals else summary.classes
+        figures = np.concatenate([summary.mean[..., None], summary.deciles, chances], -1)
         # A JSON row of numbers is a CSV row, and orjson writes it without a Python loop.
         table = np.ascontiguousarray(figures.reshape(-1, figures.shape[-1]))
         rows = orjson.dumps(table, option=orjson.OPT_SERIALIZE_NUMPY).decode()[2:-2].split("],[")
-        labels = product(origins.astype(str).tolist(), ids, AHEAD.tolist())
+        labels = product(origins.astype(str).tolist(), ids, SPANS if totals else AHEAD.tolist())
         yield "".join(
-            f"{station},{origin},{lead},{row}\n"
-            for (origin, station, lead), row in zip(labels, rows, strict=True)
+            f"{station},{origin},{days},{row}\n"
+            for (origin, station, days), row in zip(labels, rows, strict=True)
         )

@@ -90,6 +90,7 @@ def _holding(role: Role) -> Callable[..., Awaitable[Caller]]:
 
 Reader = Annotated[Caller, Depends(_holding(Role.READER))]
 Observer = Annotated[Caller, Depends(_holding(Role.OBSERVER))]
+Reviewer = Annotated[Caller, Depends(_holding(Role.REVIEWER))]
 Admin = Annotated[Caller, Depends(_holding(Role.ADMIN))]
 
 

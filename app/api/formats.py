@@ -2,14 +2,17 @@
 
 import csv
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import orjson
 
 from app.core.routing import CLASSES
-from app.core.summary import LEVELS, THRESHOLDS_MM
+from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM
+
+JSON, _CSV = "application/json", "text/csv; charset=utf-8"
 
 _FORECAST = (
     *("station", "issued_at", "model_version", "origin", "origin_age_days", "issue", "basis"),
@@ -17,17 +20,23 @@ _FORECAST = (
 )
 _DAY = ("date", "lead", "valid_from", "valid_to", "skill")
 _INTENSITY = ("class", "confidence", "tier", "route")
-_COLUMNS = (
-    *(*_FORECAST, *_DAY, "mean", "normal"),
-    *(f"q{level * 100:.0f}" for level in LEVELS),
+_TOTAL = ("days", "valid_from", "valid_to")
+_AMOUNTS = ("mean", "normal", *(f"q{level * 100:.0f}" for level in LEVELS))
+_TOTAL_COLUMNS = (*_TOTAL, *_AMOUNTS, *(f"p_ge_{amount}mm" for amount in TOTAL_THRESHOLDS_MM))
+_DAY_COLUMNS = (
+    *(*_DAY, *_AMOUNTS),
     *(f"p_ge_{amount}mm" for amount in THRESHOLDS_MM),
     *(*_INTENSITY, *(f"p_{name}" for name in CLASSES)),
 )
+
+_Part = dict[str, Any]
+_Rows = Callable[[_Part], Iterator[Sequence[object]]]
 
 
 class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
+    TOTALS_CSV = "totals-csv"
 
 
 class Writer(NamedTuple):
@@ -42,22 +51,31 @@ def _json(bodies: Sequence[bytes], uncovered: Mapping[str, str]) -> bytes:
     return orjson.dumps({"forecasts": forecasts, "without_forecast": without})
 
 
-def _csv(bodies: Sequence[bytes], _: Mapping[str, str]) -> bytes:
-    # The only text from users is the id, which cannot start as a spreadsheet formula does.
+def _csv(columns: Sequence[str], rows: _Rows, bodies: Sequence[bytes], _: object) -> bytes:
+    # The only text from users is the id and the version, which cannot start as a formula does.
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(_COLUMNS)
+    writer.writerow((*_FORECAST, *columns))
     for forecast in map(orjson.loads, bodies):
         shared = [_spelled(forecast[name]) for name in _FORECAST]
-        for day in forecast["days"]:
-            rain, intensity = day["rain_mm"], day["intensity"]
-            amounts = rain["mean"], rain["normal"], *rain["quantiles"].values()
-            classes = (
-                *(intensity[name] for name in _INTENSITY),
-                *intensity["probabilities"].values(),
-            )
-            when = (day[name] for name in _DAY)
-            writer.writerow((*shared, *when, *amounts, *day["exceedance"].values(), *classes))
+        writer.writerows((*shared, *row) for row in rows(forecast))
     return text.getvalue().encode()
+
+
+def _days(forecast: _Part) -> Iterator[Sequence[object]]:
+    for day in forecast["days"]:
+        intensity = day["intensity"]
+        classes = *(intensity[name] for name in _INTENSITY), *intensity["probabilities"].values()
+        yield (*(day[name] for name in _DAY), *_amounts(day), *classes)
+
+
+def _totals(forecast: _Part) -> Iterator[Sequence[object]]:
+    for total in forecast["totals"]:
+        yield (*(total[name] for name in _TOTAL), *_amounts(total))
+
+
+def _amounts(period: _Part) -> Sequence[object]:
+    rain = period["rain_mm"]
+    return rain["mean"], rain["normal"], *rain["quantiles"].values(), *period["exceedance"].values()
 
 
 def _spelled(value: object) -> object:
@@ -65,6 +83,7 @@ def _spelled(value: object) -> object:
 
 
 WRITERS = {
-    Format.JSON: Writer("application/json", _json),
-    Format.CSV: Writer("text/csv; charset=utf-8", _csv),
+    Format.JSON: Writer(JSON, _json),
+    Format.CSV: Writer(_CSV, partial(_csv, _DAY_COLUMNS, _days)),
+    Format.TOTALS_CSV: Writer(_CSV, partial(_csv, _TOTAL_COLUMNS, _totals)),
 }

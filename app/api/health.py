@@ -29,10 +29,9 @@ async def healthz() -> Alive:
 @router.get("/readyz", summary="Can it store reports and issue forecasts?")
 def readyz(board: TheBoard) -> Ready:
     desk = board.desk
-    desk.current_view()  # raises if the store is out of reach
+    manifest = desk.current_view().manifest  # raises if the store is out of reach
     if not board.healthy:
         raise UnavailableError("forecasts are not being refreshed")
-    manifest = desk.bundle.manifest
     return Ready(
         model_version=manifest.version, data_credit=manifest.credit, simulated=desk.simulated
     )

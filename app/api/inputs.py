@@ -6,7 +6,8 @@ from collections import Counter
 from datetime import date
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Path, Request
+import orjson
+from fastapi import Depends, Path, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from app.api.problems import MalformedError
@@ -108,6 +109,10 @@ def validate_each(schema: TypeAdapter[T], values: object) -> list[T]:
     if faults:
         raise FieldError(faults[:LISTED_FAULTS])
     return items
+
+
+def json_response(content: object) -> Response:
+    return Response(orjson.dumps(content), media_type="application/json")
 
 
 def documented_body(schema: dict[str, Any], **examples: object) -> dict[str, Any]:

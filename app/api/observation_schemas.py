@@ -2,12 +2,14 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from app.api.inputs import IsoDay
+from app.core.flags import Check
 from app.core.raindays import Calendar
+from app.core.screening import Verdict
 from app.core.variables import VARIABLES
 from app.forecasting.document import Forecast
 
@@ -50,6 +52,13 @@ class Observation(BaseModel):
     pressure_hpa: float | None = _bounded("pressure_hpa")
     cloud_okta: float | None = _bounded("cloud_okta")
     visibility_km: float | None = _bounded("visibility_km")
+    temp_at_reading_c: float | None = _bounded("temp_at_reading_c")
+    """This and the rest are taken when the gauge is read, so a morning issue can use them."""
+    humidity_at_reading_pct: float | None = _bounded("humidity_at_reading_pct")
+    pressure_at_reading_hpa: float | None = _bounded("pressure_at_reading_hpa")
+    cloud_at_reading_okta: float | None = _bounded("cloud_at_reading_okta")
+    eastward_wind_at_reading_ms: float | None = _bounded("eastward_wind_at_reading_ms")
+    northward_wind_at_reading_ms: float | None = _bounded("northward_wind_at_reading_ms")
 
     @model_validator(mode="after")
     def _so_far_has_its_time(self) -> Self:
@@ -91,17 +100,31 @@ class Version(BaseModel):
     source: str
 
 
+class Ruling(BaseModel):
+    field: str
+    value: float
+    verdict: Verdict
+    reason: str | None
+    given_at: AwareDatetime
+    source: str
+
+
 class History(BaseModel):
     station: str
     date: IsoDay
     history: list[Version] = Field(description="Oldest first; each field's last entry stands.")
+    verdicts: list[Ruling] = Field(description="Oldest first; the last on a value stands.")
 
 
 class Flag(BaseModel):
     station: str
     date: IsoDay
     field: str
+    value: float
+    check: Check
     cause: str
+    status: Literal["open"] | Verdict
+    withheld: bool = Field(description="Forecasts do not use it.")
 
 
 class Receipt(BaseModel):

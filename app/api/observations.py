@@ -17,6 +17,7 @@ from app.api.inputs import (
     StationName,
     TheBoard,
     documented_body,
+    json_response,
     parse_json,
     validate,
     validate_each,
@@ -29,7 +30,7 @@ from app.core.readings import Readings, Row
 from app.core.stations import Station
 from app.forecasting import ingest
 from app.forecasting.board import Board
-from app.store import observations
+from app.store import observations, verdicts
 
 router = APIRouter(tags=["Observations"])
 
@@ -82,7 +83,7 @@ def post_for_station(
     items = validate_each(_HERE, value) if listed else [validate(_HERE, value)]
     receipt = _take(board, caller, items, [station] * len(items), listed=listed)
     issued = board.awaited(station)
-    return _json(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
+    return json_response(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
 
 
 @router.post(
@@ -107,7 +108,9 @@ def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Respon
         raise FieldError(unknown)
     for station in known.values():
         caller.require_station(station.id)
-    return _json(_take(board, caller, items, [known[item.station] for item in items], listed=True))
+    return json_response(
+        _take(board, caller, items, [known[item.station] for item in items], listed=True)
+    )
 
 
 @router.get(
@@ -140,7 +143,9 @@ def list_observations(
     if len(days) > limit:
         query = request.url.include_query_params(**{"from": days[-1]}).query
         following = f"/stations/{station.id}/observations?{query}"
-    return _json({"station": station.id, "observations": list(by_day.values()), "next": following})
+    return json_response(
+        {"station": station.id, "observations": list(by_day.values()), "next": following}
+    )
 
 
 @router.get("/stations/{id}/observations/{date}/history", summary="See a day's corrections")
@@ -150,6 +155,7 @@ def get_history(
     station = board.register().find(name)
     with board.desk.database.read() as connection:
         changes = observations.history(connection, station.id, day)
+        rulings = verdicts.history(connection, station.id, day)
     versions = [
         schemas.Version(
             field=variable,
@@ -159,7 +165,18 @@ def get_history(
         )
         for variable, value, received_at, source in changes
     ]
-    return schemas.History(station=station.id, date=day, history=versions)
+    judged = [
+        schemas.Ruling(
+            field=ruling.variable,
+            value=ruling.value,
+            verdict=ruling.verdict,
+            reason=ruling.reason,
+            given_at=station.calendar.local(ruling.given_at),
+            source=ruling.source,
+        )
+        for ruling in rulings
+    ]
+    return schemas.History(station=station.id, date=day, history=versions, verdicts=judged)
 
 
 def _take(
@@ -205,7 +222,3 @@ def _misplaced(as_of: datetime, day: date, station: Station, now: datetime) -> s
     if day == ended + DAY or (day == ended and as_of == station.calendar.rain_day_end(ended)):
         return None
     return f"lies in the rain day that ends on {ended + DAY}, so send that as the date"
-
-
-def _json(content: object) -> Response:
-    return Response(orjson.dumps(content), media_type="application/json")

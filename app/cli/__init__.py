@@ -1,7 +1,7 @@
 """`brishti`."""
 
 from app import terminal
-from app.cli import keys, records, serve
+from app.cli import flags, keys, models, records, serve
 
 commands = terminal.command_line("Rainfall forecasts from a gauge network's daily reports.")
 commands.command("serve")(serve.serve)
@@ -9,6 +9,8 @@ commands.command("import")(records.import_observations)
 commands.command("simulate")(records.write_simulated)
 commands.add_typer(records.stations, name="stations")
 commands.add_typer(keys.commands, name="keys")
+commands.add_typer(flags.commands, name="flags")
+commands.add_typer(models.commands, name="models")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from app import terminal
+from app.cli.flags import described
 from app.core.simulator import LABEL, simulate
 from app.core.variables import NAMES
 from app.forecasting.ingest import load_archive
@@ -37,8 +38,8 @@ def import_observations(
 
     for note in reading.notes():
         typer.echo(note)
-    for flag in receipt.flags:
-        typer.echo(f"Flagged, and kept: {flag.station} {flag.date}: {flag.field}: {flag.cause}")
+    for fault in described(receipt.flags):
+        typer.echo(f"Flagged, and kept: {fault}")
     tally = receipt.tally
     typer.echo(
         f"{'Dry run, nothing written. ' if dry_run else ''}"

@@ -65,5 +65,5 @@ def _announce_admin_key(desk: Desk) -> None:
 
 
 def _first_station(desk: Desk) -> str:
-    ids = [station.id for station in desk.bundle.manifest.stations]
+    ids = [station.id for station in desk.current_view().manifest.stations]
     return "sylhet" if "sylhet" in ids else ids[0]

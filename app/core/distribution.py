@@ -1,4 +1,4 @@
-"""The predictive distribution of one day's rain.
+"""The predictive distribution of a day's rain, or of a total.
 
 It is held as the chance of reaching each of a fixed ladder of amounts. Between rungs,
 and past the last, that chance falls exponentially. Below the first, the day is dry.
@@ -6,7 +6,7 @@ The mean, quantiles and chances all come from this one curve, so they cannot dis
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,30 +16,41 @@ Floats = NDArray[np.float64]
 
 # Holds the edges of BMD's classes and of a dry day, so their chances are fitted directly.
 LADDER_MM = np.array([0.1, 1, 2, 4, 7, 11, 16, 23, 32, 44, 62, 89, 125, 175, 250, 350])
-_WIDTHS_MM = np.diff(LADDER_MM)
+TOTALS_LADDER_MM = np.array([*LADDER_MM, 500, 700, 1000, 1400])
+_WIDTHS_MM = np.diff(TOTALS_LADDER_MM)
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """Any number of distributions. `log_reach[..., k]` is ln P(rain >= LADDER_MM[k])."""
+    """Any number of distributions, on either ladder. `log_reach[..., k]` is ln P(rain >= rung k).
+
+    Where gauges report `whole_mm`, so does the distribution: nothing lies between 44 and 45.
+    """
 
     log_reach: Floats
+    whole_mm: bool = False
 
     @classmethod
-    def from_steps(cls, log_odds: Floats) -> Self:
+    def from_steps(cls, log_odds: Floats, whole_mm: bool = False) -> Self:
         """From the log odds of reaching each rung, given that the one below was reached.
 
         Any finite odds give a valid distribution, which is why models work on them.
         """
-        return cls(-np.cumsum(np.log1p(np.exp(-np.clip(log_odds, -20, 20))), axis=-1))
+        return cls(-np.cumsum(np.log1p(np.exp(-np.clip(log_odds, -20, 20))), axis=-1), whole_mm)
+
+    def __getitem__(self, which: int | slice) -> Self:
+        return replace(self, log_reach=self.log_reach[which])
+
+    def log_exceedance(self, amounts_mm: ArrayLike) -> Floats:
+        """ln P(rain >= amount) for amounts of at least 0.1 mm, as [..., amount]."""
+        amounts = np.asarray(amounts_mm, dtype=np.float64)
+        rung = np.searchsorted(self._ladder_mm, amounts, side="right") - 1
+        beyond = amounts - self._ladder_mm[rung]
+        logs: Floats = self.log_reach[..., rung] - self._decay()[..., rung] * beyond
+        return logs
 
     def exceedance(self, amounts_mm: ArrayLike) -> Floats:
-        """P(rain >= amount) for amounts of at least 0.1 mm, as [..., amount]."""
-        amounts = np.asarray(amounts_mm, dtype=np.float64)
-        rung = np.searchsorted(LADDER_MM, amounts, side="right") - 1
-        beyond = amounts - LADDER_MM[rung]
-        chances: Floats = np.exp(self.log_reach[..., rung] - self._decay()[..., rung] * beyond)
-        return chances
+        return np.exp(self.log_exceedance(amounts_mm))
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """The amounts, as [..., level]."""
@@ -48,16 +59,25 @@ class Distribution:
         rung = np.maximum(passed - 1, 0)
         start = np.take_along_axis(self.log_reach, rung, axis=-1)
         decay = np.take_along_axis(self._decay(), rung, axis=-1)
-        return np.where(passed > 0, LADDER_MM[rung] + (start - log_left) / decay, 0.0)
+        amounts = np.where(passed > 0, self._ladder_mm[rung] + (start - log_left) / decay, 0.0)
+        return np.floor(amounts) if self.whole_mm else amounts
 
     def mean(self) -> Floats:
-        """The area under the exceedance curve."""
+        """The area under the exceedance curve; in whole millimetres, by the trapezium rule."""
         reach = np.exp(self.log_reach)
-        within = -np.diff(reach, axis=-1, append=0)
-        mean: Floats = LADDER_MM[0] * reach[..., 0] + (within / self._decay()).sum(axis=-1)
+        areas = reach.copy()
+        areas[..., :-1] -= reach[..., 1:]
+        areas /= self._decay()
+        first, width_mm = (1, 0.5) if self.whole_mm else (0, LADDER_MM[0])
+        mean: Floats = width_mm * reach[..., first] + areas[..., first:].sum(axis=-1)
         return mean
+
+    @property
+    def _ladder_mm(self) -> Floats:
+        return TOTALS_LADDER_MM[: self.log_reach.shape[-1]]
 
     def _decay(self) -> Floats:
         """Per millimetre, above each rung. The tail goes on as the last step did."""
-        decay = -np.diff(self.log_reach, axis=-1) / _WIDTHS_MM
+        falls = self.log_reach[..., :-1] - self.log_reach[..., 1:]
+        decay = falls / _WIDTHS_MM[: falls.shape[-1]]
         return np.concatenate([decay, decay[..., -1:]], axis=-1)

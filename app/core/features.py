@@ -1,52 +1,60 @@
 """Model inputs, for training and serving alike.
 
-Most are anomalies from the normal, named `variable.view.window`: `rain_mm.west.d1` is the
-weighted mean of the western neighbours, one day before the latest that the issue knows.
-Missing reports drop out of each mean, and a mean of nothing is NaN.
+Most are named `series.view.window`: `rain_mm.west.d1` is the weighted mean of the western
+neighbours' rain anomalies, one day before the latest that the issue knows. Missing reports
+drop out of each mean, and a mean of nothing is NaN.
+
+A series is a variable's anomaly from its normal; or `wet`, which is 1 from 1 mm; or a weather
+variable `_rebased` on its own last four weeks, which removes a sensor's drift or a site's bias.
 
 Bundles pick features by name, so a name must never change its meaning. That covers the
-views and reach in `network` too.
+views and reach in `network`, and the filter in `kalman`, too.
 """
 
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.core.distribution import Floats
+from app.core.kalman import fill_latest
+from app.core.lookahead import latest_rows
 from app.core.network import VIEWS, Network, Places
 from app.core.normals import modelled_scale
-from app.core.raindays import DAY, YEAR_DAYS, Days, Issue, day_of_year
+from app.core.raindays import YEAR_DAYS, Days, Issue, day_of_year
 from app.core.record import Record
 
-# The days averaged, counted back from the latest known.
-WINDOWS = {
-    "d0": range(1),
-    "d1": range(1, 2),
-    "d2": range(2, 3),
-    "week": range(7),
+WET, REBASED = "wet", "_rebased"
+WEEK = tuple(f"d{day}" for day in range(7))  # counted back from the latest known
+ALL_VIEWS = ("own", *VIEWS)
+CONTRASTS = {
+    "northward": ("north", "south"),
+    "eastward": ("east", "west"),
+    "northeastward": ("far_northeast", "far_southwest"),
+    "southeastward": ("far_southeast", "far_northwest"),
+    "local": ("own", "region"),
 }
-_SPAN = max(window.stop for window in WINDOWS.values())
-_IN_WINDOW = np.array([[day in days for day in range(_SPAN)] for days in WINDOWS.values()], float)
+SETTING = ("season_sin", "season_cos", "half_year_sin", "half_year_cos", "latitude", "longitude")
+
+_BASELINE_DAYS = 28
+_BASELINE_DOUBT_DAYS = 7  # as if so many more days had been normal
 
 # Across time zones, a neighbour's latest day can lie three days before the origin.
-HISTORY = timedelta(days=_SPAN + 2)
+HISTORY = timedelta(days=_BASELINE_DAYS + 2)
 
 # One wild thermometer must not drag its neighbours' means along.
 _WEATHER_LIMIT_SD = 5.0
 
-_VIEWS = ("own", *VIEWS)
-_STATISTICS = (*WINDOWS, "change", "weight")  # d0 less d1; the weight that reported on d0
-_PLAIN = ("normal", "value")
-_CONTRASTS = ("northward", "eastward", "local")
-_SETTING = ("season_sin", "season_cos", "latitude", "longitude")
+_BY_VIEW = (*WEEK, "week", "change", "weight")  # d0 less d1; the weight that reported on d0
+_BY_SERIES = (*CONTRASTS, "filled", "baseline")  # own.d0 or its estimate; what rebasing removed
+_BY_VARIABLE = ("normal", "spread", "value")
 
 
 def feature_names(variables: Sequence[str]) -> list[str]:
     """Every feature that these variables allow."""
-    return list(_columns(tuple(variables)))
+    return _layout(variables, _series(variables))
 
 
 def features(
@@ -59,49 +67,45 @@ def features(
 ) -> NDArray[np.float32]:
     """The named features as [origin, target, feature], from what the issue would know."""
     record = record.between(origins.min().item() - HISTORY, origins.max().item())
+    series, chosen = _plan(tuple(record.variables), tuple(names))
     anomalies = _anomalies(network, record)
-    columns = _columns(tuple(record.variables))
-    chosen = [columns[name] for name in names]
     table = np.empty((len(origins), len(targets), len(names)), np.float32)
     for calendar in np.unique(network.calendar_of[targets]):
         group = network.calendar_of[targets] == calendar
-        latest = _latest_rows(network, record, origins, calendar, issue)
-        every = _all_features(network, record, anomalies, origins, latest, targets[group])
+        latest = latest_rows(network, record, origins, calendar, issue)
+        every = np.concatenate(
+            [
+                *_of_series(network, *_weeks(series, record, anomalies, latest), targets[group]),
+                *_of_variables(network, record, origins, latest, targets[group]),
+            ],
+            axis=1,
+        )
         # Trees split at zero, where the last bit of a sum would depend on the batch's shape.
-        table[:, group] = every[..., chosen].round(6)
+        table[:, group] = every[:, chosen].round(6).swapaxes(1, 2)
     return table
 
 
-def unfinished_days(
-    network: Network, origins: Days, calendar: int, issue: Issue
-) -> NDArray[np.int64]:
-    """How many days up to the origin have not ended at the issue time.
-
-    Indexed [rain or weather, origin, station], for an issue made on one calendar. This is
-    the guard against look-ahead: a neighbour that reads its gauge later is a day behind.
-    """
-    own, least = network.calendars[calendar], int(issue is Issue.MORNING)
-    behind = np.zeros((2, len(origins), len(network.calendars)), np.int64)
-    behind[1] = least
-    for place, other in enumerate(network.calendars):
-        if other == own:
-            continue
-        for row, origin in enumerate(origins.tolist()):
-            moment = own.issue_time(origin, issue)
-            behind[0, row, place] = max((origin - other.last_rain_day(moment)).days, 0)
-            behind[1, row, place] = max((origin + DAY - other.today(moment)).days, least)
-    return behind[..., network.calendar_of]
+def _series(variables: Sequence[str]) -> list[str]:
+    return [*variables, WET, *(name + REBASED for name in variables[1:])]
 
 
-@cache
-def _columns(variables: tuple[str, ...]) -> dict[str, int]:
-    """Each name's place in the output of `_all_features`."""
-    names = [
-        *(f"{v}.{view}.{stat}" for v in variables for stat in _STATISTICS for view in _VIEWS),
-        *(f"{v}.{name}" for v in variables for name in (*_PLAIN, *_CONTRASTS)),
-        *_SETTING,
+def _layout(variables: Sequence[str], series: Sequence[str]) -> list[str]:
+    """The names of what `_of_series` and `_of_variables` give, in order."""
+    return [
+        *(f"{s}.{view}.{stat}" for s in series for stat in _BY_VIEW for view in ALL_VIEWS),
+        *(f"{s}.{name}" for s in series for name in _BY_SERIES),
+        *(f"{v}.{name}" for v in variables for name in _BY_VARIABLE),
+        *SETTING,
     ]
-    return {name: place for place, name in enumerate(names)}
+
+
+@lru_cache(maxsize=32)
+def _plan(variables: tuple[str, ...], names: tuple[str, ...]) -> tuple[list[str], Places]:
+    """The series that these names need, and each name's place in the layout for them."""
+    needed = {name.partition(".")[0] for name in names if not name.endswith(_BY_VARIABLE)}
+    series = [name for name in _series(variables) if name in needed] or [WET]
+    places = {name: place for place, name in enumerate(_layout(variables, series))}
+    return series, np.array([places[name] for name in names])
 
 
 def _anomalies(network: Network, record: Record) -> Floats:
@@ -112,54 +116,64 @@ def _anomalies(network: Network, record: Record) -> Floats:
     return anomalies
 
 
-def _latest_rows(
-    network: Network, record: Record, origins: Days, calendar: int, issue: Issue
-) -> NDArray[np.int64]:
-    """The record's last usable row, as [variable, origin, station]."""
-    is_weather = np.minimum(np.arange(len(record.variables)), 1)
-    behind = unfinished_days(network, origins, calendar, issue)[is_weather]
-    return record.rows(origins)[:, None] - behind
+def _weeks(
+    series: Sequence[str], record: Record, anomalies: Floats, latest: NDArray[np.int64]
+) -> tuple[Floats, Floats]:
+    """The last week as [origin, series, day, station], and the baselines taken from it."""
+    _, origins, stations = latest.shape
+    weeks = np.empty((origins, len(series), len(WEEK), stations))
+    baselines, everyone = np.zeros((origins, len(series), stations)), np.arange(stations)
+    for place, name in enumerate(series):
+        layer = 0 if name == WET else record.variables.index(name.removesuffix(REBASED))
+        daily = (record.rain >= 1) + 0 * record.rain if name == WET else anomalies[layer]
+        rows = latest[layer][:, None] - np.arange(_BASELINE_DAYS)[:, None]
+        if name.endswith(REBASED):
+            month = daily[rows, everyone]
+            days = (~np.isnan(month)).sum(axis=1) + _BASELINE_DOUBT_DAYS
+            baselines[:, place] = np.nansum(month, axis=1) / days
+        weeks[:, place] = daily[rows[:, : len(WEEK)], everyone] - baselines[:, place, None]
+    return weeks, baselines
 
 
-def _all_features(
-    network: Network,
-    record: Record,
-    anomalies: Floats,
-    origins: Days,
-    latest: NDArray[np.int64],
-    targets: Places,
-) -> Floats:
-    variable = np.arange(len(record.variables))[:, None, None]
-    rows = latest[:, :, None, :] - np.arange(_SPAN)[:, None]
-    recent = anomalies[variable[..., None], rows, network.everyone]  # [var, origin, day, station]
-    known = ~np.isnan(recent)
-
+def _of_series(network: Network, weeks: Floats, baselines: Floats, targets: Places) -> list[Floats]:
+    """Blocks of [origin, feature, target]."""
+    known = ~np.isnan(weeks)
     weights = network.weights[:, targets].reshape(-1, len(network.stations)).T.astype(np.float64)
-    shape = *recent.shape[:2], len(WINDOWS), len(_VIEWS), len(targets)
-    weight = (_IN_WINDOW @ known.astype(np.float64) @ weights).reshape(shape)
-    total = (_IN_WINDOW @ np.where(known, recent, 0) @ weights).reshape(shape)
-    means = total / np.where(weight > 0, weight, np.nan)
-    change = means[:, :, :1] - means[:, :, 1:2]
-    statistics = np.concatenate([means, change, weight[:, :, :1]], axis=2)
-
-    season = day_of_year(origins)
-    d0 = dict(zip(_VIEWS, np.moveaxis(means[:, :, 0], 2, 0), strict=True))
-    plain = np.array(
-        [
-            network.normals.mean[season[:, None], targets].transpose(2, 0, 1),
-            record.values[variable, latest[..., targets], targets],
-            d0["north"] - d0["south"],
-            d0["east"] - d0["west"],
-            d0["own"] - d0["region"],
-        ]
+    shape = *weeks.shape[:3], len(ALL_VIEWS), len(targets)
+    weight, total = (
+        (daily.reshape(-1, len(weights)) @ weights).reshape(shape)
+        for daily in (known.astype(np.float64), np.where(known, weeks, 0))
     )
-    angle = 2 * np.pi * season[:, None] / YEAR_DAYS
-    setting = np.broadcast_arrays(np.sin(angle), np.cos(angle), *network.position[targets].T)
+    daily = _mean(total, weight)
+    week = _mean(total.sum(axis=2, keepdims=True), weight.sum(axis=2, keepdims=True))
+    change = daily[:, :, :1] - daily[:, :, 1:2]
+    by_view = np.concatenate([daily, week, change, weight[:, :, :1]], axis=2)
 
-    flat = len(origins), len(targets), -1
-    parts = (
-        statistics.transpose(1, 4, 0, 2, 3).reshape(flat),
-        plain.transpose(2, 3, 1, 0).reshape(flat),
-        np.stack(setting, axis=-1),
-    )
-    return np.concatenate(parts, axis=-1)
+    views = dict(zip(ALL_VIEWS, daily.transpose(3, 2, 0, 1, 4), strict=True))
+    by_series = [
+        *(views[one][0] - views[other][0] for one, other in CONTRASTS.values()),
+        fill_latest(views["own"][::-1], views["near"][::-1]),
+        baselines[..., targets],
+    ]
+    flat = len(weeks), -1, len(targets)
+    return [by_view.reshape(flat), np.stack(by_series, axis=2).reshape(flat)]
+
+
+def _mean(total: Floats, weight: Floats) -> Floats:
+    return total / np.where(weight > 0, weight, np.nan)
+
+
+def _of_variables(
+    network: Network, record: Record, origins: Days, latest: NDArray[np.int64], targets: Places
+) -> list[Floats]:
+    """Blocks of [origin, feature, target]."""
+    season, variable = day_of_year(origins)[:, None], np.arange(len(record.variables))
+    own = [
+        network.normals.mean[season, targets].swapaxes(1, 2),
+        network.normals.spread[season, targets].swapaxes(1, 2),
+        record.values[variable[:, None, None], latest[..., targets], targets].swapaxes(0, 1),
+    ]
+    angle = 2 * np.pi * season / YEAR_DAYS
+    waves = (wave(turns * angle) for turns in (1, 2) for wave in (np.sin, np.cos))
+    setting = np.broadcast_arrays(*waves, *network.position[targets].T)
+    return [np.stack(own, axis=2).reshape(len(origins), -1, len(targets)), np.stack(setting, 1)]

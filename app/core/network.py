@@ -1,12 +1,14 @@
 """The stations that forecasts are made for, with their normals and their neighbours."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.core.normals import Normals, lending_weights
+from app.core.peers import Peers
 from app.core.stations import Station, offsets_km
 
 Places = NDArray[np.int64]
@@ -22,6 +24,14 @@ VIEWS = {
     "south": (0, -130, 65),
     "east": (130, 0, 65),
     "west": (-130, 0, 65),
+    "close_north": (0, 45, 25),
+    "close_south": (0, -45, 25),
+    "close_east": (45, 0, 25),
+    "close_west": (-45, 0, 25),
+    "far_northeast": (220, 220, 65),
+    "far_northwest": (-220, 220, 65),
+    "far_southeast": (220, -220, 65),
+    "far_southwest": (-220, -220, 65),
 }
 
 
@@ -41,12 +51,11 @@ class Network:
         east, north = offsets_km(stations, stations)
         own = np.eye(len(stations), dtype=bool)
         self.neighbours = (np.hypot(east, north) <= REACH_KM) & ~own
-        views = [
-            np.exp(-np.hypot(east - x, north - y) / width) * self.neighbours
-            for x, y, width in VIEWS.values()
-        ]
         # [view, station, other]; the first view is the station itself.
-        self.weights = np.array([own, *views], dtype=np.float32)
+        self.weights = np.empty((1 + len(VIEWS), *own.shape), np.float32)
+        self.weights[0] = own
+        for view, (x, y, width) in enumerate(VIEWS.values(), 1):
+            self.weights[view] = np.exp(-np.hypot(east - x, north - y) / width) * self.neighbours
 
     @classmethod
     def covering(
@@ -57,6 +66,10 @@ class Network:
         keep = weights.any(axis=1) & np.array([s.active for s in stations], dtype=bool)
         kept = [stations[place] for place in np.flatnonzero(keep).tolist()]
         return cls(kept, normals.blend(weights[keep]), own[keep])
+
+    @cached_property
+    def peers(self) -> Peers:
+        return Peers(self.stations)
 
     @property
     def everyone(self) -> Places:

@@ -18,12 +18,14 @@ class Normals:
     """Arrays whose axes 0 and 1 are the day of the year and the station.
 
     `mean` and `spread` end in the variable, with rain as its square root. `steps` ends
-    in the rung, and gives climatology through `Distribution.from_steps`.
+    in the rung, and gives climatology through `Distribution.from_steps`. `totals` does the
+    same by span, for the days after every fifth day of the year.
     """
 
     mean: NDArray[np.float32]
     spread: NDArray[np.float32]
     steps: NDArray[np.float32]
+    totals: NDArray[np.float32]  # spans and rungs share its last axis
 
     def blend(self, weights: NDArray[np.float64]) -> Self:
         """Normals for other stations, from [other, station] weights that sum to 1."""

@@ -1,4 +1,4 @@
-"""Values that cannot be true, and values that are hard to believe.
+"""Values that cannot be true. `flags` has those that are only hard to believe.
 
 The checks give a cause per value, keyed by its place in the readings.
 """
@@ -10,9 +10,8 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import Distribution, Floats
-from app.core.network import Network
-from app.core.raindays import DAY, EARLIEST_DAY, day_of_year
+from app.core.distribution import Floats
+from app.core.raindays import DAY, EARLIEST_DAY
 from app.core.readings import Readings
 from app.core.stations import Register
 from app.core.variables import CODES, NAMES, RAIN, VARIABLES, Period
@@ -20,8 +19,6 @@ from app.core.variables import CODES, NAMES, RAIN, VARIABLES, Period
 Causes = dict[int, str]
 
 TRACE_LIMIT_MM = 0.5
-SUSPECT_RAIN_CHANCE = 2e-5
-SUSPECT_WEATHER_SD = 7.0
 
 _LOW, _HIGH = np.array([(v.low, v.high) for v in VARIABLES.values()]).T
 _WHOLE = np.array([v.kind is not float for v in VARIABLES.values()])
@@ -37,31 +34,6 @@ def impossible(readings: Readings, register: Register, now: datetime) -> Causes:
     for total, span in zip(*_pairs(readings, keys, RAIN, "rain_days"), strict=True):
         if span in causes:
             causes.setdefault(int(total), "the number of days that it covers is unknown")
-    return causes
-
-
-def suspect(readings: Readings, network: Network, variables: list[str]) -> Causes:
-    """Possible values that are far out for their station and season. They still count."""
-    places = readings.station_places(network.ids)
-    daily = (places >= 0) & ~np.isnan(readings.value)
-    if (readings.variable == CODES["rain_days"]).any():
-        totals, spans = _pairs(readings, readings.keys(readings.station_ids()), RAIN, "rain_days")
-        daily[totals[readings.value[spans] > 1]] = False
-
-    causes = {}
-    for layer, name in enumerate(variables):
-        rows = np.flatnonzero(daily & (readings.variable == CODES[name]))
-        if name == RAIN:
-            rows = rows[readings.value[rows] >= 1]
-        at, value = (day_of_year(readings.day[rows]), places[rows]), readings.value[rows]
-        if name == RAIN:
-            usual = Distribution.from_steps(network.normals.steps[at].astype(np.float64))
-            far = value > usual.quantiles([1 - SUSPECT_RAIN_CHANCE])[:, 0]
-        else:
-            limit = SUSPECT_WEATHER_SD * network.normals.spread[(*at, layer)]
-            far = np.abs(value - network.normals.mean[(*at, layer)]) > limit
-        for row in rows[far].tolist():
-            causes[row] = f"{readings.value[row]:g} is far from this station's usual for the season"
     return causes
 
 
@@ -107,9 +79,10 @@ def _out_of_time(
         period, ended = VARIABLES[NAMES[readings.variable[row]]].period, calendar.last_rain_day(now)
         if day > (calendar.today(now) if period is Period.CALENDAR_DAY else ended + DAY):
             yield row, f"the date {day} is in the future at this station"
-        elif period is Period.RAIN_DAY and day > ended:
+        elif period in (Period.RAIN_DAY, Period.READING) and day > ended:
             end = calendar.local(calendar.rain_day_end(day)).isoformat()
-            yield row, f"rain day {day} ends in the future, at {end}; until then use rain_so_far_mm"
+            advice = "; until then use rain_so_far_mm" * (period is Period.RAIN_DAY)
+            yield row, f"rain day {day} ends in the future, at {end}{advice}"
 
 
 def _conflicts(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int64]) -> Causes:

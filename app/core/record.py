@@ -12,6 +12,8 @@ from app.core.raindays import Days, day_range
 from app.core.readings import Readings
 from app.core.variables import CODES, NAMES, RAIN_QUALIFIERS
 
+_Cells = tuple[NDArray[np.int64], ...]
+
 
 @dataclass(frozen=True)
 class _Layers:
@@ -28,6 +30,17 @@ class _Layers:
 
     def rows(self, days: Days) -> NDArray[np.int64]:
         return (days - np.datetime64(self.first)).astype(np.int64)
+
+    def _cells(
+        self, readings: Readings, names: Sequence[str]
+    ) -> tuple[_Cells, NDArray[np.float64]]:
+        """The places and values of those readings that fall inside, with a layer per name."""
+        layers = np.full(len(NAMES), -1)
+        layers[[CODES[name] for name in names]] = range(len(names))
+        layer, row = layers[readings.variable], self.rows(readings.day)
+        column = readings.station_places(self.station_ids)
+        keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < self.values.shape[1])
+        return (layer[keep], row[keep], column[keep]), readings.value[keep]
 
 
 class Record(_Layers):
@@ -62,6 +75,19 @@ class Record(_Layers):
         values[:, held] = self.values[:, rows[held]]
         return replace(self, first=first, values=values)
 
+    def at(self, places: NDArray[np.int64]) -> Self:
+        """These stations alone."""
+        ids = [self.station_ids[place] for place in places.tolist()]
+        return replace(self, station_ids=ids, values=self.values[..., places])
+
+    def holds(self, readings: Readings) -> NDArray[np.bool_]:
+        """Where it has these very values."""
+        held = np.zeros(self.values.shape, bool)
+        if len(readings):
+            cells, given = self._cells(readings, self.variables)
+            held[cells] = self.values[cells] == given.astype(np.float32)
+        return held
+
 
 class Grid(_Layers):
     """A record's values as they were reported, followed by layers for `RAIN_QUALIFIERS`."""
@@ -75,13 +101,9 @@ class Grid(_Layers):
 
     def updated(self, readings: Readings) -> Self:
         """A copy with those readings that fall inside it."""
-        values, layers = self.values.copy(), np.full(len(NAMES), -1)
-        layers[[CODES[name] for name in (*self.variables, *RAIN_QUALIFIERS)]] = range(len(values))
-        layer = layers[readings.variable]
-        row = self.rows(readings.day)
-        column = readings.station_places(self.station_ids)
-        keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < values.shape[1])
-        values[layer[keep], row[keep], column[keep]] = readings.value[keep]
+        cells, given = self._cells(readings, (*self.variables, *RAIN_QUALIFIERS))
+        values = self.values.copy()
+        values[cells] = given
         return replace(self, values=values)
 
     def record(self) -> Record:

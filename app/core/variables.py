@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Period(Enum):
     RAIN_DAY = auto()
     RAIN_DAY_SO_FAR = auto()
+    READING = auto()  # the moment at which the rain day ends
     CALENDAR_DAY = auto()
 
 
@@ -38,10 +39,17 @@ VARIABLES = {
     "pressure_hpa": Variable(Period.CALENDAR_DAY, 300, 1100),
     "cloud_okta": Variable(Period.CALENDAR_DAY, 0, 9),  # 9 is the code for "sky obscured"
     "visibility_km": Variable(Period.CALENDAR_DAY, 0, 500),
+    "temp_at_reading_c": Variable(Period.READING, -90, 60),
+    "humidity_at_reading_pct": Variable(Period.READING, 0, 100),
+    "pressure_at_reading_hpa": Variable(Period.READING, 300, 1100),
+    "cloud_at_reading_okta": Variable(Period.READING, 0, 9),
+    "eastward_wind_at_reading_ms": Variable(Period.READING, -115, 115),
+    "northward_wind_at_reading_ms": Variable(Period.READING, -115, 115),
 }
 NAMES = tuple(VARIABLES)
 CODES = {name: code for code, name in enumerate(NAMES)}
-WEATHER = tuple(name for name in NAMES if VARIABLES[name].period is Period.CALENDAR_DAY)
+CALENDAR_DAY = tuple(name for name in NAMES if VARIABLES[name].period is Period.CALENDAR_DAY)
+WEATHER = (*CALENDAR_DAY, *(name for name in NAMES if VARIABLES[name].period is Period.READING))
 
 # They say what a day's `rain_mm` means, so whoever reads it needs them too.
 RAIN_QUALIFIERS = ("trace", "rain_days")

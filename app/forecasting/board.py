@@ -41,7 +41,7 @@ class Board:
 
     def register(self) -> Register:
         """For work that uses the store anyway: it knows a station changed a moment ago."""
-        if self.desk.current_view().version != self.view.version:
+        if self.desk.current_view() is not self.view:
             self.refresh()
         return self.view.register
 
@@ -64,8 +64,10 @@ class Board:
 
     def refresh(self) -> None:
         """Pick up what other processes wrote, and issue whatever is due."""
-        if self._read():
-            issue_due(self.desk)
+        bundle, overdue = self.view.forecaster.bundle, self._read()
+        # If this worker was late to load a bundle, it has reissued with the old one since.
+        if (changed := self.view.forecaster.bundle is not bundle) or overdue:
+            issue_due(self.desk, everything=changed)
             self._read()
 
     @contextmanager

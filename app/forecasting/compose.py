@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
+from app.core.distribution import Floats
 from app.core.raindays import DAY, Calendar, Issue
 from app.core.record import Record
 from app.core.routing import CLASSES, route, tier
 from app.core.stations import Station
-from app.core.summary import LEVELS, THRESHOLDS_MM, Summary, mean_mm
+from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
+from app.core.totals import SPANS, over_spans
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Basis, Forecast
 from app.inference.fallback import LEADS
@@ -20,6 +23,12 @@ from app.inference.forecaster import Outcome
 
 _LEVELS = [str(level) for level in LEVELS]
 _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
+_TOTAL_THRESHOLDS = [str(amount) for amount in TOTAL_THRESHOLDS_MM]
+
+
+class Composed(NamedTuple):
+    forecast: Forecast
+    members: bytes  # for `with_members`
 
 
 def compose(
@@ -29,30 +38,30 @@ def compose(
     ids: Sequence[str],
     now: datetime,
     wanted: tuple[date, Issue] | None = None,
-) -> Iterator[Forecast]:
+) -> Iterator[Composed]:
     """These stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
-    network = view.forecaster.network
+    network, names = view.forecaster.network, view.manifest.members
     groups: dict[tuple[date, Issue], list[int]] = defaultdict(list)
     for place in map(network.places.__getitem__, ids):
         groups[wanted or network.stations[place].calendar.latest_issue(now)].append(place)
 
     for (day, issue), places in groups.items():
-        outcome = view.forecaster.forecast(
-            record, np.array([day], "M8[D]"), np.array(places), issue
-        )
-        summary, normal, footing = (
-            Summary.of(outcome.rain),
-            mean_mm(outcome.normal),
-            outcome.footing,
-        )
+        days, targets = np.array([day], "M8[D]"), np.array(places)
+        outcome = view.forecaster.forecast(record, days, targets, issue, members=True)
+        summary, normal = Summary.of(outcome.rain), mean_mm(outcome.normal)
+        members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
+        totals = None
+        if view.forecaster.bundle.totals:
+            totals = Summary.of(view.forecaster.totals(outcome, days, targets), TOTAL_THRESHOLDS_MM)
         for target, place in enumerate(places):
             at, station = (0, target), network.stations[place]
             age, stale = int(footing.age[at]), _is_stale(desk, record, station, place, day, now)
-            yield Forecast.model_validate(
+            periods = _periods(station.calendar, day)
+            forecast = Forecast.model_validate(
                 {
                     "station": station.id,
                     "issued_at": station.calendar.local(now.replace(microsecond=0)),
-                    "model_version": desk.bundle.manifest.version,
+                    "model_version": view.manifest.version,
                     "origin": day - age * DAY,
                     "origin_age_days": age,
                     "issue": Issue.EVENING if footing.evening[at] else Issue.MORNING,
@@ -67,13 +76,16 @@ def compose(
                         {**period, "lead": age + lead, **figures}
                         for lead, period, figures in zip(
                             range(1, LEADS + 1),
-                            _periods(station.calendar, day),
+                            periods,
                             _figures(outcome, summary, normal[at].tolist(), at, stale=stale),
                             strict=True,
                         )
                     ],
+                    "totals": list(_totals(totals, normal[at], periods, at)) if totals else [],
                 }
             )
+            by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
+            yield Composed(forecast, orjson.dumps(by_member))
 
 
 def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> datetime:
@@ -128,4 +140,21 @@ def _figures(
                 "route": route(confidence, classes[-1], informed=modelled and not stale),
                 "probabilities": dict(zip(CLASSES, classes, strict=True)),
             },
+        }
+
+
+def _totals(
+    summary: Summary, normals: Floats, periods: list[dict[str, date]], at: tuple[int, int]
+) -> Iterator[dict[str, Any]]:
+    columns = summary.mean[at], summary.quantiles[at], summary.exceedance[at]
+    for days, normal, mean, quantiles, exceedance in zip(
+        SPANS, over_spans(normals).tolist(), *(column.tolist() for column in columns), strict=True
+    ):
+        levels = dict(zip(_LEVELS, quantiles, strict=True))
+        yield {
+            "days": days,
+            "valid_from": periods[0]["valid_from"],
+            "valid_to": periods[days - 1]["valid_to"],
+            "rain_mm": {"mean": mean, "normal": normal, "quantiles": levels},
+            "exceedance": dict(zip(_TOTAL_THRESHOLDS, exceedance, strict=True)),
         }

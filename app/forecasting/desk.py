@@ -1,28 +1,45 @@
 """What all forecasting work needs: the store, the bundle, the clock and the stations."""
 
+import logging
+import math
+import threading
+import time
 from dataclasses import dataclass
 from datetime import timedelta
 
-from app.core.errors import ConflictError
+from app.core.errors import BundleError, ConflictError, NotFoundError
 from app.core.normals import BORROW_KM
 from app.core.raindays import Clock, system_clock
 from app.core.stations import Register, Station
-from app.forecasting.recent import RecentDays
-from app.inference.bundle import load_bundle
+from app.forecasting.held import HeldDays
+from app.forecasting.live import LiveDays
+from app.inference.bundle import Bundle, load_bundle
 from app.inference.forecaster import Forecaster
+from app.inference.manifest import Manifest
+from app.inference.shelf import SHIPPED, Shelf
 from app.settings import Settings
-from app.store import stations
+from app.store import activations, setup, stations
 from app.store.database import Connection, Database
+
+# How soon a worker tries again to load an active bundle that it could not.
+RETRY_S = 10.0
+
+log = logging.getLogger("brishti")
 
 
 @dataclass(frozen=True)
 class View:
-    """The stations at one version, and the forecaster for them."""
+    """The stations and the bundle at one moment, and the forecaster for them."""
 
-    version: str
+    token: str
     register: Register
     forecaster: Forecaster
-    recent: RecentDays
+    held: HeldDays
+    live: LiveDays
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.forecaster.bundle.manifest
 
     def covers(self, station: Station) -> bool:
         return station.id in self.forecaster.network.places
@@ -44,18 +61,52 @@ class Desk:
     ) -> None:
         self.settings, self.clock, self.simulated = settings, clock, simulated
         self.stale_after = timedelta(hours=settings.stale_after_hours)
-        self.bundle = load_bundle(settings.models.expanduser())
+        self.shelf = Shelf(settings.home)
         self.database = Database.at(settings.database_address, settings.home)
         self._view: View | None = None
+        self._loaded: tuple[str, Bundle] | None = None
+        self._retry_at_s = math.inf
+        self._changing = threading.RLock()
 
     def view(self, connection: Connection) -> View:
-        view, version = self._view, stations.version(connection)
-        if view is None or view.version != version:
-            register = stations.load(connection)
-            forecaster = Forecaster(self.bundle, register.stations)
-            view = self._view = View(version, register, forecaster, RecentDays(forecaster))
+        view, token = self._view, setup.token(connection)
+        if view and view.token == token and time.monotonic() < self._retry_at_s:
+            return view
+        with self._changing:
+            view, bundle = self._view, self.bundle(connection)
+            if view is None or view.token != token or view.forecaster.bundle is not bundle:
+                register = stations.load(connection)
+                forecaster = Forecaster(bundle, register.stations)
+                held = HeldDays(forecaster.network.ids)
+                live = LiveDays(held, bundle.manifest.variables)
+                view = self._view = View(token, register, forecaster, held, live)
         return view
 
     def current_view(self) -> View:
         with self.database.read() as connection:
             return self.view(connection)
+
+    def active_version(self, connection: Connection) -> str:
+        return (activations.stack(connection) or [SHIPPED])[-1]
+
+    def bundle(self, connection: Connection) -> Bundle:
+        """The one to serve. The old one stays until its successor has loaded."""
+        pinned = self.settings.models
+        version = str(pinned) if pinned else self.active_version(connection)
+        with self._changing:
+            self._retry_at_s = math.inf
+            if self._loaded and self._loaded[0] == version:
+                return self._loaded[1]
+            try:
+                bundle = load_bundle(pinned.expanduser()) if pinned else self.shelf.load(version)
+            except (BundleError, NotFoundError) as error:
+                if not self._loaded:
+                    advice = (
+                        "" if pinned else ". Install it again, or run `brishti models rollback`"
+                    )
+                    raise BundleError(f"{error}{advice}") from error
+                log.error("Still serving %s: %s", self._loaded[0], error)
+                self._retry_at_s = time.monotonic() + RETRY_S
+            else:
+                self._loaded = version, bundle
+            return self._loaded[1]

@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import Literal
 
+import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from app.core.raindays import Issue
@@ -34,6 +35,16 @@ class Classification(_Part):
     probabilities: dict[Intensity, float]
 
 
+class Total(_Part):
+    days: int
+    """It covers so many rain days, starting with the one under way."""
+    valid_from: AwareDatetime
+    valid_to: AwareDatetime
+    rain_mm: Amount
+    exceedance: dict[str, float]
+    """The chance of at least so many millimetres in all."""
+
+
 class Day(_Part):
     date: dt.date
     """The day on which this rain day ends. Most of it falls on the day before."""
@@ -47,6 +58,8 @@ class Day(_Part):
     exceedance: dict[str, float]
     """The chance of at least so many millimetres."""
     intensity: Classification
+    members: dict[str, float] | None = Field(None, exclude_if=lambda given: given is None)
+    """With `members=true`: each member's own mean, in millimetres."""
 
 
 class Forecast(_Part):
@@ -74,3 +87,13 @@ class Forecast(_Part):
     """True in the demo, where nothing was observed."""
     days: list[Day]
     """Ten rain days, starting with the one under way."""
+    totals: list[Total]
+    """Over 2, 3, 5, 7 and 10 days. Empty for a bundle of format 1."""
+
+
+def with_members(body: bytes, members: bytes) -> bytes:
+    """An encoded forecast, with each day's estimates by member added."""
+    forecast = orjson.loads(body)
+    for day, estimates in zip(forecast["days"], orjson.loads(members), strict=True):
+        day["members"] = estimates
+    return orjson.dumps(forecast)

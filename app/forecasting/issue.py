@@ -6,12 +6,12 @@ from datetime import date, datetime
 
 from app.core.errors import FieldError
 from app.core.raindays import EARLIEST_DAY, Issue
-from app.core.record import Grid, Record
-from app.forecasting.compose import compose, next_change
+from app.core.record import Grid
+from app.core.screening import for_hindcast
+from app.forecasting.compose import Composed, compose, next_change
 from app.forecasting.desk import Desk, View
-from app.forecasting.document import Forecast
-from app.inference.forecaster import LOOKBACK
-from app.store import forecasts, observations
+from app.inference.forecaster import LOOKBACK, SCREENED_LOOKBACK
+from app.store import forecasts, verdicts
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
 
@@ -21,10 +21,10 @@ def issue(
 ) -> list[Issued]:
     """Store these stations' forecasts. One whose content is unchanged keeps its bytes."""
     before, issued = forecasts.load(connection, ids), []
-    for forecast in compose(desk, view, recent.record(), ids, now):
-        calendar = view.register.find(forecast.station).calendar
-        until = next_change(calendar, desk.stale_after, now)
-        issued.append(_revise(before.get(forecast.station), forecast, now, until))
+    for composed in compose(desk, view, view.live.usable(connection, recent), ids, now):
+        station = view.register.find(composed.forecast.station)
+        until = next_change(station.calendar, desk.stale_after, now)
+        issued.append(_revise(before.get(station.id), composed, now, until))
     forecasts.save(connection, issued)
     return issued
 
@@ -34,15 +34,17 @@ def due(view: View, statuses: Mapping[str, Status], now: datetime) -> list[str]:
     return [id_ for id_ in ids if id_ not in statuses or statuses[id_].due_at(now_s)]
 
 
-def issue_due(desk: Desk) -> None:
+def issue_due(desk: Desk, *, everything: bool) -> None:
     # Found under the lock, so of several workers only the first has anything to do.
     with desk.database.write() as connection:
         view, now = desk.view(connection), desk.clock()
+        if everything:
+            forecasts.outdate_all(connection)
         if ids := due(view, forecasts.statuses(connection), now):
-            issue(desk, connection, view, view.recent.read(connection, now), ids, now)
+            issue(desk, connection, view, view.live.read(connection, now), ids, now)
 
 
-def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Forecast:
+def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
     """What the service would have said at that issue's time, from today's record."""
     with desk.database.read() as connection:
         view, now = desk.view(connection), desk.clock()
@@ -53,17 +55,20 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Forecast:
             raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
         if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
             raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
-        network, days = view.forecaster.network, (origin - LOOKBACK, origin)
-        readings = observations.load(connection, network.around([station.id]), *days)
-    record = Record.from_readings(readings, desk.bundle.manifest.variables, network.ids, *days)
+        held = view.held.read(
+            connection, view.manifest.variables, origin - SCREENED_LOOKBACK, origin
+        )
+        judged = verdicts.standing(connection, origin - LOOKBACK, origin)
+    record = for_hindcast(held.record(), view.forecaster.network.peers, judged)
     moment = calendar.issue_time(origin, which)
-    (forecast,) = compose(desk, view, record, [station.id], moment, (origin, which))
-    return forecast
+    (composed,) = compose(desk, view, record, [station.id], moment, (origin, which))
+    return composed
 
 
-def _revise(before: Issued | None, forecast: Forecast, now: datetime, until: datetime) -> Issued:
+def _revise(before: Issued | None, composed: Composed, now: datetime, until: datetime) -> Issued:
+    forecast, members = composed
     content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
-    digest = hashlib.sha256(content).hexdigest()[:20]
+    digest = hashlib.sha256(content + members).hexdigest()[:20]
     revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
     if before and before.status.digest == digest:
         body = before.body
@@ -74,4 +79,4 @@ def _revise(before: Issued | None, forecast: Forecast, now: datetime, until: dat
         modified_s = max(int(now.timestamp()), modified_s + 1)
         body = forecast.model_dump_json().encode()
     status = Status(False, now.timestamp(), until.timestamp(), modified_s, revision, digest)
-    return Issued(forecast.station, status, body)
+    return Issued(forecast.station, status, body, members)

@@ -10,6 +10,7 @@ from app.core.errors import ConflictError, FieldError
 from app.core.raindays import Clock, system_clock
 from app.core.stations import Register, Station
 from app.forecasting.desk import Desk
+from app.inference.bundle import Bundle
 from app.readers.register import read_register
 from app.settings import Settings
 from app.store import forecasts, stations
@@ -23,12 +24,18 @@ def open_desk(settings: Settings, clock: Clock = system_clock, *, simulated: boo
     """A desk whose store is migrated and holds the bundle's stations."""
     desk = Desk(settings, clock, simulated=simulated)
     desk.database.migrate()
+    with desk.database.read() as connection:
+        bundle = desk.bundle(connection)
     with desk.database.write() as connection:
-        known = stations.load(connection)
-        # A station that the user has registered under any of these names stands.
-        absent = [s for s in desk.bundle.manifest.stations if not any(map(known.get, s.names))]
-        _save(connection, known, absent)
+        add_bundle_stations(connection, bundle)
     return desk
+
+
+def add_bundle_stations(connection: Connection, bundle: Bundle) -> None:
+    known = stations.load(connection)
+    # A station that the user has registered under any of these names stands.
+    absent = [s for s in bundle.manifest.stations if not any(map(known.get, s.names))]
+    _save(connection, known, absent)
 
 
 def add_station(desk: Desk, station: Station) -> None:

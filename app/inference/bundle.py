@@ -3,69 +3,70 @@
 import hashlib
 import io
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from app.core.distribution import Floats
+from app.core.calibration import TERMS, Blends, Estimates
+from app.core.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
 from app.core.errors import BundleError, FieldError
 from app.core.features import feature_names
 from app.core.normals import Normals
-from app.core.raindays import Issue
-from app.core.variables import VARIABLES
-from app.inference.manifest import FORMAT, MANIFEST_FILE, TABLES_FILE, Manifest
+from app.core.raindays import YEAR_DAYS, Issue
+from app.core.totals import NORMALS_EVERY_DAYS, SPANS
+from app.core.variables import RAIN, WEATHER
+from app.inference.fallback import LEADS, issues_for
+from app.inference.graph import Graph
+from app.inference.manifest import FORMAT, MANIFEST_FILE, TABLES_FILE, Manifest, Model
 
 SHIPPED_BUNDLE = Path(__file__).parents[1] / "bundled" / "model"
 
+Tables = Mapping[str, NDArray[Any]]
 
-class Graph:
-    """An ONNX model from [row, feature] to [row, lead]."""
 
-    def __init__(self, onnx: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        # One thread adds the trees in one order, whatever the batch, and leaves polls a core.
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0]
+class Ensemble:
+    """One issue's members."""
 
-    @property
-    def width(self) -> int:
-        return int(self._input.shape[1])
+    def __init__(self, models: Sequence[Model], files: Mapping[str, bytes]) -> None:
+        self.features = list(dict.fromkeys(name for model in models for name in model.features))
+        places = {name: place for place, name in enumerate(self.features)}
+        self._columns = [np.array([places[name] for name in model.features]) for model in models]
+        self._graphs = [_graph(model, files[model.file]) for model in models]
+        self.shape_figures = [graph.figures - 1 for graph in self._graphs]
 
-    def run(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        estimates: NDArray[np.float32] = self._session.run(None, {self._input.name: rows})[0]
-        return estimates
+    def run(self, rows: NDArray[np.float32]) -> Estimates:
+        """From rows of `self.features`."""
+        members = zip(self._graphs, self._columns, strict=True)
+        return Estimates.of([graph.run(rows.take(columns, axis=1)) for graph, columns in members])
 
 
 class Bundle:
-    def __init__(self, manifest: Manifest, files: dict[str, bytes]) -> None:
+    def __init__(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         self.manifest = manifest
-        tables = np.load(io.BytesIO(files[TABLES_FILE]), allow_pickle=False)
-        self.normals = Normals(tables["mean"], tables["spread"], tables["steps"])
-        self.calibration: dict[Issue, Floats] = {issue: tables[issue] for issue in Issue}
-        self.features = list(dict.fromkeys(n for model in manifest.models for n in model.features))
-        self._members = [
-            (model, Graph(files[model.file]), [self.features.index(n) for n in model.features])
-            for model in manifest.models
-        ]
-        for model, graph, columns in self._members:
-            if graph.width != len(columns):
-                raise BundleError(f"{model.file} takes {graph.width} features, not {len(columns)}")
-        if self.normals.mean.shape[1:] != (len(manifest.stations), len(manifest.variables)):
-            raise BundleError("its normals do not match its stations and variables")
-
-    def anomalies(self, rows: NDArray[np.float32], issue: Issue) -> Floats:
-        """The members' blend, as [row, lead], from rows of `self.features`."""
-        weighted = [
-            np.array(model.weights) * graph.run(rows[:, columns])
-            for model, graph, columns in self._members
-            if model.issue is issue
-        ]
-        blend: Floats = np.sum(weighted, axis=0)
-        return blend
+        tables = _read_tables(files[TABLES_FILE], manifest)
+        self.normals = Normals(*(tables[name].astype(np.float32) for name in _normals(manifest)))
+        self.ensembles: dict[Issue, Ensemble] = {}
+        self.blends: dict[Issue, Blends] = {}
+        self.totals: dict[Issue, Floats] = {}  # [span, term, rung]; format 1 has none
+        for issue in issues_for(manifest.variables):
+            models = [model for model in manifest.models if model.issue is issue]
+            if not models:
+                raise BundleError("it needs a model for each issue")
+            if [model.member for model in models] != manifest.members:
+                raise BundleError("its issues have different members")
+            self.ensembles[issue] = ensemble = Ensemble(models, files)
+            served = np.array([model.weights for model in models]).T
+            weights = np.array([served, *np.eye(len(models))[:, None].repeat(LEADS, axis=1)])
+            shape = len(weights), LEADS, len(TERMS) + sum(ensemble.shape_figures), len(LADDER_MM)
+            self.blends[issue] = Blends(weights, _table(tables, issue.value, shape))
+            if manifest.format > 1:
+                for_totals = len(SPANS), len(TERMS), len(TOTALS_LADDER_MM)
+                self.totals[issue] = _table(tables, f"{issue}_totals", for_totals)
 
 
 def checksum(content: bytes) -> str:
@@ -76,7 +77,7 @@ def load_bundle(folder: Path) -> Bundle:
     try:
         manifest = _read_manifest(folder / MANIFEST_FILE)
         files = {}
-        for name in (TABLES_FILE, *(model.file for model in manifest.models)):
+        for name in manifest.files:
             files[name] = (folder / name).read_bytes()
             if checksum(files[name]) != manifest.checksums.get(name):
                 raise BundleError(f"{name} is damaged: its checksum differs from the manifest's")
@@ -97,9 +98,55 @@ def _read_manifest(path: Path) -> Manifest:
     except (ValueError, LookupError, TypeError) as error:
         raise BundleError(f"{path.name} is not a manifest: {error}") from error
 
-    known = set(feature_names([name for name in manifest.variables if name in VARIABLES]))
+    if manifest.variables[:1] != [RAIN] or not set(manifest.variables[1:]) <= set(WEATHER):
+        raise BundleError(f"its variables should be {RAIN} and then known weather")
+    known = set(feature_names(manifest.variables))
     if unknown := [name for m in manifest.models for name in m.features if name not in known]:
         raise BundleError(f"it needs the unknown feature {unknown[0]!r}")
-    if {model.issue for model in manifest.models} != set(Issue):
-        raise BundleError("it needs a model for each issue")
     return manifest
+
+
+def _graph(model: Model, content: bytes) -> Graph:
+    try:
+        graph = Graph(content)
+    except BundleError as error:
+        raise BundleError(f"{model.file}: {error}") from error
+    if graph.width != len(model.features):
+        raise BundleError(f"{model.file} takes {graph.width} features, not {len(model.features)}")
+    return graph
+
+
+def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
+    """The shape of each of `Normals`' tables."""
+    stations, variables = len(manifest.stations), len(manifest.variables)
+    totals = len(SPANS) * len(TOTALS_LADDER_MM) * (manifest.format > 1)
+    return {
+        "mean": (YEAR_DAYS, stations, variables),
+        "spread": (YEAR_DAYS, stations, variables),
+        "steps": (YEAR_DAYS, stations, len(LADDER_MM)),
+        "totals": (YEAR_DAYS // NORMALS_EVERY_DAYS, stations, totals),
+    }
+
+
+def _read_tables(content: bytes, manifest: Manifest) -> Tables:
+    shapes = _normals(manifest)
+    try:
+        tables = dict(np.load(io.BytesIO(content), allow_pickle=False))
+        if manifest.format == 1:  # it had no totals, and one member, which was the blend
+            tables["totals"] = np.zeros(shapes["totals"])
+            tables |= {issue.value: np.array([tables[issue]] * 2) for issue in Issue}
+        fits = all(tables[name].shape == shape for name, shape in shapes.items())
+        finite = all(np.isfinite(table).all() for table in tables.values())
+    except (ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
+        raise BundleError(f"{TABLES_FILE} cannot be read: {error}") from error
+    if not fits:
+        raise BundleError("its normals do not match its stations and variables")
+    if not finite:
+        raise BundleError(f"{TABLES_FILE} holds a value that is not a number")
+    return tables
+
+
+def _table(tables: Tables, name: str, shape: tuple[int, ...]) -> Floats:
+    if name not in tables or tables[name].shape != shape:
+        raise BundleError(f"its {name} calibration does not match its members")
+    return tables[name].astype(np.float64)

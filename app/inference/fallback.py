@@ -4,6 +4,7 @@ It takes the latest origin at which the station or any neighbour reported rain. 
 origin means longer leads, and days past the last lead are climatology.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -11,10 +12,11 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.features import unfinished_days
+from app.core.lookahead import unfinished_days
 from app.core.network import Network, Places
 from app.core.raindays import Days, Issue
 from app.core.record import Record
+from app.core.variables import CALENDAR_DAY
 
 LEADS = 10
 OLDEST_ORIGIN = timedelta(days=LEADS - 1)
@@ -44,13 +46,19 @@ class Footing:
         return uses
 
 
+def issues_for(variables: Sequence[str]) -> list[Issue]:
+    """An evening issue waits for the calendar day's weather, so some networks have none."""
+    return list(Issue) if set(variables) & set(CALENDAR_DAY) else [Issue.MORNING]
+
+
 def find_footing(
     network: Network, record: Record, days: Days, targets: Places, issue: Issue
 ) -> Footing:
     """For forecasts made at the issue time of each of `days`."""
     record = record.between(days.min().item() - OLDEST_ORIGIN, days.max().item())
     rain = ~np.isnan(record.rain)
-    weather = np.isfinite(record.values[1:, :, targets]).sum(axis=0) > 0
+    daily = [name in CALENDAR_DAY for name in record.variables]
+    weather = np.isfinite(record.values[..., targets][daily]).sum(axis=0) > 0
 
     rows = record.rows(days)[:, None] - np.arange(LEADS)  # [day, age]
     evening = weather[rows]  # [day, age, target]

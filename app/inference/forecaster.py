@@ -6,18 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.calibration import step_shifts
+from app.core.calibration import Blends
 from app.core.distribution import LADDER_MM, Distribution, Floats
 from app.core.features import HISTORY, features
 from app.core.network import Network, Places
 from app.core.raindays import Days, Issue, day_of_year
 from app.core.record import Record
+from app.core.repeats import MEMORY
 from app.core.stations import Station
+from app.core.totals import total_distribution, total_terms, usual_steps
 from app.inference.bundle import Bundle
 from app.inference.fallback import LEADS, OLDEST_ORIGIN, Evidence, Footing, find_footing
 
-# How far before its last finished rain day a forecast can look.
+# How far before its last finished rain day a forecast can look, and the screening of that.
 LOOKBACK = OLDEST_ORIGIN + HISTORY
+SCREENED_LOOKBACK = LOOKBACK + MEMORY
 
 AHEAD = np.arange(1, LEADS + 1)
 
@@ -28,6 +31,7 @@ class Outcome:
 
     footing: Footing
     rain: Distribution
+    members: Distribution  # with the member first; none unless asked for
     normal: Distribution
     skill: Floats
     modelled: NDArray[np.bool_]  # false where the day is climatology for want of reports
@@ -47,33 +51,47 @@ class Forecaster:
         tested = bundle.manifest.skill
         self._skill = {i: np.array([tested[i][case] for case in Evidence]) for i in Issue}
 
-    def forecast(self, record: Record, days: Days, targets: Places, issue: Issue) -> Outcome:
+    def forecast(
+        self, record: Record, days: Days, targets: Places, issue: Issue, *, members: bool = False
+    ) -> Outcome:
         """What would be said at the issue time of each day. `record` may run past it."""
         footing = find_footing(self.network, record, days, targets, issue)
         lead = footing.age[..., None] + AHEAD
         modelled = (footing.reported > 0)[..., None] & (lead <= LEADS)
         column = np.minimum(lead, LEADS) - 1
 
-        shifts, skill = np.zeros((*lead.shape, len(LADDER_MM))), np.zeros(lead.shape)
-        for each in Issue:
+        count = len(self.bundle.blends[Issue.MORNING].weights) if members else 1
+        shifts, skill = np.zeros((count, *lead.shape, len(LADDER_MM))), np.zeros(lead.shape)
+        for each, blends in self.bundle.blends.items():
             day, target = at = np.nonzero(footing.uses(each))
             if len(day):
                 origins = days[day] - footing.age[at]
-                by_lead = self._shifts(record, origins, targets[target], each)
-                shifts[at] = by_lead[np.arange(len(day))[:, None], column[at]]
+                by_lead = self._shifts(blends[:count], record, origins, targets[target], each)
+                shifts[:, day, target] = by_lead[:, np.arange(len(day))[:, None], column[at]]
                 skill[at] = self._skill[each][footing.evidence[at][:, None], column[at]]
 
-        season = day_of_year(days[:, None, None] + AHEAD)
+        season, whole_mm = day_of_year(days[:, None, None] + AHEAD), self.bundle.manifest.whole_mm
         usual = self.network.normals.steps[season, targets[:, None]].astype(np.float64)
-        rain = Distribution.from_steps(usual + shifts * modelled[..., None])
-        skill = np.where(modelled, skill, 0.0)
-        return Outcome(footing, rain, Distribution.from_steps(usual), skill, modelled)
+        rain = Distribution.from_steps(usual + shifts * modelled[..., None], whole_mm)
+        normal = Distribution.from_steps(usual, whole_mm)
+        return Outcome(footing, rain[0], rain[1:], normal, np.where(modelled, skill, 0.0), modelled)
 
-    def _shifts(self, record: Record, origins: Days, places: Places, issue: Issue) -> Floats:
-        """[row, lead, rung] for pairs of origin and station."""
+    def totals(self, outcome: Outcome, days: Days, targets: Places) -> Distribution:
+        """[day, target, span], for a bundle that has `totals`."""
+        steps = usual_steps(self.network.normals, days[:, None], targets)
+        inputs = total_terms(outcome.rain.mean(), outcome.normal.mean())
+        for issue, coefficients in self.bundle.totals.items():
+            at = outcome.footing.uses(issue)
+            steps[at] += (inputs[at].swapaxes(0, 1) @ coefficients).swapaxes(0, 1)
+        return total_distribution(steps, outcome.rain)
+
+    def _shifts(
+        self, blends: Blends, record: Record, origins: Days, places: Places, issue: Issue
+    ) -> Floats:
+        """[blend, row, lead, rung] for pairs of origin and station."""
         days, day = np.unique(origins, return_inverse=True)
         targets, target = np.unique(places, return_inverse=True)
-        table = features(self.bundle.features, self.network, record, days, targets, issue)
-        anomaly = self.bundle.anomalies(table[day, target], issue)
-        normal = normals_ahead(self.network, origins, places)
-        return step_shifts(anomaly, normal.astype(np.float64), self.bundle.calibration[issue])
+        ensemble = self.bundle.ensembles[issue]
+        table = features(ensemble.features, self.network, record, days, targets, issue)
+        normal = normals_ahead(self.network, origins, places).astype(np.float64)
+        return blends.shifts(ensemble.run(table[day, target]), normal)

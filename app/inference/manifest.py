@@ -3,31 +3,32 @@
 from datetime import date
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from app.core.raindays import Issue
 from app.core.stations import Station
+from app.inference.card import Card, Part
 from app.inference.fallback import LEADS, Evidence
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_FILE = "manifest.json"
 TABLES_FILE = "tables.npz"
+CARD_FILE, SKILL_FILE, RELIABILITY_FILE = CARD_FILES = "CARD.md", "skill.svg", "reliability.svg"
 
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 ByLead = Annotated[list[float], Field(min_length=LEADS, max_length=LEADS)]
 ByEvidence = Annotated[dict[Evidence, ByLead], Field(min_length=len(Evidence))]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Period(_Part):
+class Period(Part):
     first: date
     last: date
 
+    def __str__(self) -> str:
+        return f"{self.first} to {self.last}"
 
-class Model(_Part):
+
+class Model(Part):
     """One member for one issue: features in, an anomaly per lead out."""
 
     member: str
@@ -38,7 +39,7 @@ class Model(_Part):
     export_error: float  # the largest gap from the native model that the gate saw
 
 
-class Scores(_Part):
+class Scores(Part):
     """By lead, with every report in. Each stands beside climatology's."""
 
     crps_mm: ByLead
@@ -47,16 +48,27 @@ class Scores(_Part):
     climatology_accuracy: ByLead
 
 
-class Manifest(_Part):
-    format: int
-    version: str
+class Manifest(Part):
+    format: Annotated[int, Field(ge=1)]
+    version: Annotated[FileName, Field(max_length=64)]
     credit: str
     trained: Period
     validated: Period
     scored: Period  # the years after validation; the validation years if none were given
     variables: list[str]
+    whole_mm: bool = False  # the gauges report no fractions
     models: list[Model]
     scores: dict[Issue, Scores]
     skill: Annotated[dict[Issue, ByEvidence], Field(min_length=len(Issue))]
     stations: list[Station]
     checksums: dict[FileName, str]
+    card: Card | None = None  # format 1 has none
+
+    @property
+    def members(self) -> list[str]:
+        return list(dict.fromkeys(model.member for model in self.models))
+
+    @property
+    def files(self) -> list[str]:
+        """Those that forecasts need, besides this one."""
+        return [TABLES_FILE, *(model.file for model in self.models)]

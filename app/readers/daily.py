@@ -1,9 +1,11 @@
-"""Tables with a row per station and day: the plain layout, and BMD's compiled record."""
+"""Tables with a row per station and day: the plain layout, BMD's record and `weatherAUS.csv`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +15,10 @@ from app.core.raindays import Days
 from app.core.readings import Readings, to_days
 from app.core.stations import Register, Station, name_key
 from app.core.variables import CODES, RAIN, VARIABLES, Period
+from app.readers import weather_aus
 from app.readers.dates import DateOrder, date_from_parts, parse_dates
 from app.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
-from app.readers.table import Column, read_table
+from app.readers.table import Column, Table, read_table
 
 _DATE_PARTS = ("year", "month", "day")
 _PLAIN = (
@@ -46,13 +49,21 @@ class DailyFile:
     unused_columns: list[str]
 
 
+class _Parsed(NamedTuple):
+    name: str
+    values: NDArray[np.float64]  # by row
+    cause: Callable[[int], str]  # for a row that could not be read
+
+
 def read_daily(
     path: Path, register: Register, station: Station | None, order: DateOrder | None
 ) -> DailyFile:
     table = read_table(path, _is_header, "columns such as station,date,rain_mm")
     titles = {name_key(column.title) for column in table.columns}
-    is_bmd = titles >= {"station", *_DATE_PARTS, *_BMD}
-    columns, unused = table.pick(_PLAIN | _BMD if is_bmd else _PLAIN)
+    is_bmd, is_aus = titles >= {"station", *_DATE_PARTS, *_BMD}, titles >= weather_aus.SIGNATURE
+    columns, unused = table.pick(
+        _PLAIN | (_BMD if is_bmd else weather_aus.MEANINGS if is_aus else {})
+    )
     measured = {name: column for name, column in columns.items() if name in VARIABLES}
     _require_units(measured, unused)
 
@@ -61,12 +72,18 @@ def read_daily(
     broken |= dict.fromkeys(np.flatnonzero(~np.isnat(days) & (stations == "")), "no station")
     placed = ~np.isnat(days) & (stations != "")
 
-    parts, lines, unreadable = [], [table.lines[:0]], {}
     marks = decimal_marks(text for column in measured.values() for text in column.texts)
-    for name, values, causes, codes in _values(measured, marks):
+    variables = list(_values(measured, marks))
+    if is_aus:
+        weather_aus.require_reading_hour(map(register.find, sorted(set(stations[placed]))))
+        variables += _derived(table, marks)
+        unused = [title for title in unused if name_key(title) not in weather_aus.PARTS]
+
+    parts, lines, unreadable = [], [table.lines[:0]], {}
+    for name, values, cause in variables:
         rows = np.flatnonzero(placed & ~np.isnan(values))
         for place in np.flatnonzero(np.isinf(values[rows])).tolist():
-            unreadable[sum(map(len, lines)) + place] = causes[codes[rows[place]]]
+            unreadable[sum(map(len, lines)) + place] = cause(rows[place])
         variable = np.full(len(rows), CODES[name], np.int8)
         parts.append(Readings(stations[rows], days[rows], variable, values[rows]))
         lines.append(table.lines[rows])
@@ -129,26 +146,39 @@ def _stations(
     return np.array([ids.get(text, "") for text in column.texts], dtype=object)[column.codes]
 
 
-def _values(
-    measured: dict[str, Column], marks: set[str]
-) -> Iterator[tuple[str, NDArray[np.float64], dict[int, str], NDArray[np.int32]]]:
-    """Each variable's values by row, the causes by text code, and the rows' text codes."""
+def _values(measured: dict[str, Column], marks: set[str]) -> Iterator[_Parsed]:
     for name, column in measured.items():
-        values, causes = np.full(len(column.texts), np.inf), {}
-        for code, text in enumerate(column.texts):
-            try:
-                values[code] = _value(name, text, marks)
-            except ValueError as error:
-                causes[code] = str(error)
-        yield name, values[column.codes], causes, column.codes
+        yield _parse(name, column, partial(_value, name, marks=marks))
         if name == RAIN:
-            traces = np.array([1 if text.lower() in _TRACE else np.nan for text in column.texts])
-            yield "trace", traces[column.codes], {}, column.codes
+            yield _parse("trace", column, lambda text: 1 if text.lower() in _TRACE else np.nan)
+
+
+def _derived(table: Table, marks: set[str]) -> Iterator[_Parsed]:
+    columns, _ = table.pick({title: title for title in weather_aus.PARTS})
+    parts = [
+        _parse(title, columns[title], partial(weather_aus.parse_part, title, marks=marks))
+        for title in weather_aus.PARTS
+        if title in columns
+    ]
+
+    def cause(row: int) -> str:
+        return "; ".join(part.cause(row) for part in parts if np.isinf(part.values[row]))
+
+    for name, values in weather_aus.derived({part.name: part.values for part in parts}).items():
+        yield _Parsed(name, values, cause)
+
+
+def _parse(name: str, column: Column, parse: Callable[[str], float]) -> _Parsed:
+    values, causes = np.full(len(column.texts), np.inf), {}
+    for code, text in enumerate(column.texts):
+        try:
+            values[code] = np.nan if is_missing(text) else parse(text)
+        except ValueError as error:
+            causes[code] = str(error)
+    return _Parsed(name, values[column.codes], lambda row: causes[column.codes[row]])
 
 
 def _value(name: str, text: str, marks: set[str]) -> float:
-    if is_missing(text):
-        return np.nan
     if VARIABLES[name].kind is bool:
         return parse_yes_no(text)
     if name == RAIN and text.lower() in _TRACE:

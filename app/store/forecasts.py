@@ -38,6 +38,7 @@ class Issued(NamedTuple):
     station_id: str
     status: Status
     body: bytes
+    members: bytes  # for each day, a JSON object of their estimates
 
 
 _STATUSES = sa.select(*forecasts.c[("station_id", *Status._fields)])
@@ -49,11 +50,14 @@ def statuses(connection: sa.Connection) -> dict[str, Status]:
 
 def load(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Issued]:
     rows = connection.execute(_LOAD, {"ids": ids})
-    return {row[0]: Issued(row[0], Status(*row[1:-1]), row[-1]) for row in rows}
+    return {row[0]: Issued(row[0], Status(*row[1:-2]), *row[-2:]) for row in rows}
 
 
 def save(connection: sa.Connection, issued: Sequence[Issued]) -> None:
-    rows = [{"station_id": id_, "body": body, **status._asdict()} for id_, status, body in issued]
+    rows = [
+        {"station_id": id_, "body": body, "members": members, **status._asdict()}
+        for id_, status, body, members in issued
+    ]
     upsert(connection, forecasts, rows)
 
 

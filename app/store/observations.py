@@ -27,6 +27,9 @@ _BETWEEN = _VALUES.where(
     _day.between(sa.bindparam("first"), sa.bindparam("last")), _submission > sa.bindparam("after")
 )
 _LAST_SUBMISSION = sa.select(sa.func.max(submissions.c.id))
+_WRITTEN = sa.select(
+    sa.func.min(submissions.c.first_day), sa.func.max(submissions.c.last_day)
+).where(submissions.c.id > sa.bindparam("after"))
 _ON_DAYS = _VALUES.where(_day.in_(sa.bindparam("days")))
 _ONE_VALUE = sa.and_(
     _station == sa.bindparam("id"), _day == sa.bindparam("on"), _variable == sa.bindparam("name")
@@ -69,6 +72,26 @@ def last_submission(connection: sa.Connection) -> int:
     return connection.scalar(_LAST_SUBMISSION) or 0
 
 
+def days_written(connection: sa.Connection, after: int) -> tuple[date, date]:
+    """Every value written since that submission lies between these days."""
+    first, last = connection.execute(_WRITTEN, {"after": after}).one()
+    return first or date.min, last or date.max
+
+
+def days_between(
+    connection: sa.Connection, ids: Sequence[str], first: date, last: date
+) -> tuple[date, date] | None:
+    """The first and last of these days on which any of the stations has a value."""
+    ends = sa.select(sa.func.min(_day), sa.func.max(_day))
+    start, end = connection.execute(ends.where(_station.in_(ids), _day.between(first, last))).one()
+    return (start, end) if start else None
+
+
+def reporting(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
+    """Those of these stations that have any value."""
+    return [id_ for id_ in ids if connection.scalar(sa.select(sa.exists().where(_station == id_)))]
+
+
 def save(
     connection: sa.Connection,
     readings: Readings,
@@ -83,7 +106,9 @@ def save(
     @cache
     def submission() -> int:
         insert = submissions.insert().returning(submissions.c.id)
-        return int(connection.execute(insert, {"received_at": now, "source": source}).scalar_one())
+        days = {"first_day": readings.day.min().item(), "last_day": readings.day.max().item()}
+        entry = {"received_at": now, "source": source} | days
+        return int(connection.execute(insert, entry).scalar_one())
 
     ids = readings.station_ids()
     _, first = np.unique(readings.keys(ids), return_index=True)

@@ -52,13 +52,15 @@ versions = sa.Table(
     sa.Column("token", sa.Text, nullable=False),
 )
 
-# A request or an import that changed something.
+# A request or an import that changed something, and the days within which it did.
 submissions = sa.Table(
     "submissions",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("received_at", UtcTime, nullable=False),
     sa.Column("source", sa.Text, nullable=False),
+    sa.Column("first_day", sa.Date),
+    sa.Column("last_day", sa.Date),
 )
 
 # NULL is a value that was corrected to missing. `submission_id` has no foreign key, whose
@@ -84,7 +86,7 @@ earlier_values = sa.Table(
     sa.Column("value", sa.Double),
 )
 
-# Each station's live forecast. `body` is last, so SQLite reads the rest without it.
+# Each station's live forecast. The blobs are last, so SQLite reads the rest without them.
 forecasts = sa.Table(
     "forecasts",
     metadata,
@@ -96,6 +98,29 @@ forecasts = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("members", sa.LargeBinary),
+)
+
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), nullable=False),
+    sa.Column("day", sa.Date, nullable=False, index=True),
+    sa.Column("variable", sa.Text, nullable=False),
+    sa.Column("value", sa.Double, nullable=False),
+    sa.Column("verdict", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("given_at", UtcTime, nullable=False),
+)
+
+activations = sa.Table(
+    "activations",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("activated_at", UtcTime, nullable=False),
 )
 
 api_keys = sa.Table(

@@ -1,4 +1,4 @@
-"""LightGBM: a booster per lead, each stopped early on the validation years."""
+"""LightGBM: a booster per horizon, each stopped early on the validation years."""
 
 import re
 from collections.abc import Sequence
@@ -6,29 +6,28 @@ from dataclasses import dataclass
 
 import lightgbm
 import numpy as np
-from numpy.typing import NDArray
 from onnxmltools import convert_lightgbm
 from onnxmltools.convert.common.data_types import FloatTensorType
 
 from app.core.distribution import Floats
-from training.dataset import Examples
-from training.export import side_by_side
-from training.member import Progress
+from training import inputs
+from training.examples import HORIZONS, Examples, Rows
+from training.member import Progress, Thresholds, leaf_rows
+from training.wiring import INPUT, OPSET, Wiring
 
 PARAMETERS = {
     "objective": "regression",
-    "learning_rate": 0.05,
+    "learning_rate": 0.06,
     "num_leaves": 31,
-    "feature_fraction": 0.3,
+    "feature_fraction": 0.25,
     "lambda_l2": 50,
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
 }
-MOST_TREES = 600
+MOST_TREES = 700
 PATIENCE = 40
-OPSET = 15  # the newest that the converter accepts
 
 # LightGBM reads anything within this of zero as zero, the lower edge included.
 _ZERO = np.float32(1e-35)
@@ -39,49 +38,48 @@ _SPLIT_FEATURES = re.compile(r"^split_feature=(.+)$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Boosters:
-    by_lead: list[lightgbm.Booster]
+    features: Sequence[str]
+    by_horizon: list[lightgbm.Booster]
+    stray_share = 0.0
 
-    def predict(self, rows: NDArray[np.float32]) -> Floats:
-        return np.column_stack([np.asarray(booster.predict(rows)) for booster in self.by_lead])
+    def predict(self, rows: Rows) -> Floats:
+        return np.column_stack([np.asarray(booster.predict(rows)) for booster in self.by_horizon])
 
-    def to_onnx(self) -> bytes:
-        inputs = [("features", FloatTensorType([None, self.by_lead[0].num_feature()]))]
-        return side_by_side(
-            [
-                convert_lightgbm(for_float32(booster), initial_types=inputs, target_opset=OPSET)
-                for booster in self.by_lead
-            ]
+    def wire(self, graph: Wiring, rows: str) -> str:
+        types = [(INPUT, FloatTensorType([None, len(self.features)]))]
+        models = (
+            convert_lightgbm(for_float32(booster), initial_types=types, target_opset=OPSET)
+            for booster in self.by_horizon
         )
+        return graph.op("Concat", *(graph.embed(model, rows) for model in models), axis=1)
 
-    def thresholds(self) -> Sequence[tuple[int, float]]:
-        text = "".join(booster.model_to_string() for booster in self.by_lead)
+    def thresholds(self) -> Thresholds:
+        text = "".join(booster.model_to_string() for booster in self.by_horizon)
         columns, values = (
             " ".join(p.findall(text)).split() for p in (_SPLIT_FEATURES, _THRESHOLDS)
         )
-        return sorted(set(zip(map(int, columns), map(float, values), strict=True)))
+        return zip(map(int, columns), map(float, values), strict=True)
 
 
 def train(training: Examples, validation: Examples, seed: int, progress: Progress) -> Boosters:
-    # Stations share their weather, so a leaf needs many rows to hold many days.
-    leaf_rows = int(np.clip(len(training.features) // 100, 20, 1000))
-    parameters = PARAMETERS | {"seed": seed, "min_data_in_leaf": leaf_rows}
-    # Binned once for all leads: only the labels change.
-    fitted = lightgbm.Dataset(training.features, params=parameters).construct()
-    held_out = lightgbm.Dataset(
-        validation.features, reference=fitted, params=parameters
-    ).construct()
-    sets = (fitted, training.anomaly), (held_out, validation.anomaly)
+    names = training.varying(inputs.wide(training.variables))
+    parameters = PARAMETERS | {"seed": seed, "min_data_in_leaf": leaf_rows(len(training))}
+    # Binned once for all horizons: only the labels change.
+    fitted = lightgbm.Dataset(training.columns(names), params=parameters).construct()
+    held_out = lightgbm.Dataset(validation.columns(names), reference=fitted, params=parameters)
+    sets = (fitted, training.targets), (held_out.construct(), validation.targets)
     boosters = []
-    for lead in progress(range(training.rain_mm.shape[1])):
+    for horizon in progress(range(len(HORIZONS))):
         labelled = []
-        for rows, anomaly in sets:
-            known = np.flatnonzero(~np.isnan(anomaly[:, lead]))
-            labelled.append(rows.subset(known.tolist()).construct().set_label(anomaly[known, lead]))
+        for rows, targets in sets:
+            known = np.flatnonzero(~np.isnan(targets[:, horizon]))
+            subset = rows.subset(known.tolist()).construct()
+            labelled.append(subset.set_label(targets[known, horizon]))
         stop = lightgbm.early_stopping(PATIENCE, verbose=False)
         boosters.append(
             lightgbm.train(parameters, labelled[0], MOST_TREES, labelled[1:], callbacks=[stop])
         )
-    return Boosters(boosters)
+    return Boosters(names, boosters)
 
 
 def for_float32(booster: lightgbm.Booster) -> lightgbm.Booster:

@@ -1,0 +1,70 @@
+"""The network's days in memory, so that a report need not read a year of them again."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.record import Grid
+from app.core.variables import RAIN, RAIN_QUALIFIERS, WEATHER
+from app.store import observations
+from app.store.database import Connection
+
+BLOCK_DAYS = 64
+MOST_BLOCKS = 32  # the live forecasts use eight, and hindcasts the rest
+
+_VARIABLES = (RAIN, *WEATHER)
+
+
+class _Block(NamedTuple):
+    seen: int  # it holds every submission up to this one
+    grid: Grid
+
+
+class HeldDays:
+    """Blocks are never changed, only replaced, so threads do not wait for each other's queries."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self._ids = ids
+        self._blocks: OrderedDict[int, _Block] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def read(
+        self, connection: Connection, variables: Sequence[str], first: date, last: date
+    ) -> Grid:
+        """In a write transaction, call it before writing: it must keep only committed values."""
+        latest = observations.last_submission(connection)
+        written = cache(lambda seen: observations.days_written(connection, seen))
+        layers = [(*_VARIABLES, *RAIN_QUALIFIERS).index(n) for n in (*variables, *RAIN_QUALIFIERS)]
+        parts = []
+        for number in range(first.toordinal() // BLOCK_DAYS, last.toordinal() // BLOCK_DAYS + 1):
+            held = self._blocks.get(number)
+            if held is None or held.seen > latest:  # the last: a restored backup
+                held = _Block(-1, Grid.empty(_VARIABLES, self._ids, *_days_of(number)))
+            grid = held.grid
+            if held.seen != latest:
+                start, end = written(held.seen) if held.seen >= 0 else (grid.first, grid.last)
+                if (start := max(start, grid.first)) <= (end := min(end, grid.last)):
+                    grid = grid.updated(
+                        observations.load(connection, self._ids, start, end, held.seen)
+                    )
+            self._keep(number, _Block(latest, grid))
+            rows = slice(max((first - grid.first).days, 0), (last - grid.first).days + 1)
+            parts.append(grid.values[layers, rows])
+        return replace(grid, first=first, variables=variables, values=np.concatenate(parts, axis=1))
+
+    def _keep(self, number: int, block: _Block) -> None:
+        with self._lock:
+            self._blocks[number] = block
+            self._blocks.move_to_end(number)
+            if len(self._blocks) > MOST_BLOCKS:
+                self._blocks.popitem(last=False)
+
+
+def _days_of(block: int) -> tuple[date, date]:
+    return date.fromordinal(block * BLOCK_DAYS), date.fromordinal((block + 1) * BLOCK_DAYS - 1)

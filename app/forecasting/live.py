@@ -1,0 +1,50 @@
+"""The record behind live forecasts."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from app.core.record import Grid, Record
+from app.core.repeats import Lags, repeats
+from app.core.screening import withheld, without
+from app.forecasting.held import HeldDays
+from app.inference.forecaster import LOOKBACK, SCREENED_LOOKBACK
+from app.store import verdicts
+from app.store.database import Connection
+
+# A station's last rain day may lie this far from UTC's date.
+_ZONE_SLACK = timedelta(days=3)
+
+
+class LiveDays:
+    """Used only in write transactions, and so by one thread at a time."""
+
+    def __init__(self, held: HeldDays, variables: Sequence[str]) -> None:
+        self._held, self._variables = held, variables
+        self._checked: tuple[Record, Lags] | None = None
+
+    def read(self, connection: Connection, now: datetime) -> Grid:
+        """As reported. Call it before writing."""
+        first, last = now.date() - SCREENED_LOOKBACK - _ZONE_SLACK, now.date() + _ZONE_SLACK
+        return self._held.read(connection, self._variables, first, last)
+
+    def usable(self, connection: Connection, reported: Grid) -> Record:
+        """What forecasts may see of it."""
+        whole = reported.record()
+        record = whole.between(whole.last - LOOKBACK - 2 * _ZONE_SLACK, whole.last)
+        lags = self._repeats(whole)[:, -record.values.shape[1] :]
+        judged = verdicts.standing(connection, record.first, record.last)
+        return without(record, withheld(record, lags, judged))
+
+    def _repeats(self, record: Record) -> Lags:
+        """Worked out again only for the stations whose values have changed."""
+        if self._checked is None:
+            lags = repeats(record)
+        else:
+            before, lags = self._checked
+            differ = before.values.view(np.int32) != record.values.view(np.int32)  # NaN equals NaN
+            if len(changed := np.flatnonzero(differ.any(axis=(0, 1)))):
+                lags[..., changed] = repeats(record.at(changed))
+        self._checked = record, lags
+        return lags

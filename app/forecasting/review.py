@@ -1,0 +1,114 @@
+"""Flags on stored values, and reviewers' verdicts on them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import ConflictError, NotFoundError
+from app.core.flags import Flag, find_flags
+from app.core.raindays import DAY
+from app.core.readings import Readings
+from app.core.repeats import MEMORY
+from app.core.screening import Verdict
+from app.core.variables import NAMES, RAIN, WEATHER
+from app.forecasting.desk import Desk, View
+from app.forecasting.issue import issue
+from app.store import forecasts, observations, verdicts
+from app.store.database import Connection
+from app.store.forecasts import Issued
+
+JUDGED = (RAIN, *WEATHER)
+
+# Bounds the memory of checking a long record.
+_DAYS_AT_ONCE = timedelta(days=1_200)
+
+
+class Decision(NamedTuple):
+    date: date
+    field: str
+    verdict: Verdict
+    value: float | None  # that the reviewer saw
+    reason: str | None
+
+
+def list_flags(desk: Desk, name: str | None, first: date, last: date) -> list[Flag]:
+    """Of one station, or of all."""
+    with desk.database.read() as connection:
+        view = desk.view(connection)
+        ids = [view.register.find(name).id] if name else view.forecaster.network.ids
+        held = observations.days_between(connection, ids, first, last)
+        nothing = Readings.from_rows([])
+        return sorted(
+            flag
+            for start, end in (_stretches(*held) if held else ())
+            for flag in _flags(connection, view, ids, WEATHER, start, end, nothing)
+        )
+
+
+def flags_on(connection: Connection, view: View, readings: Readings) -> list[Flag]:
+    """Those that these readings will have once they are stored. Call it before writing."""
+    readings, flags = readings[np.argsort(readings.day, kind="stable")], []
+    start = 0
+    while start < len(readings):
+        first = readings.day[start].item()
+        earliest, end = np.searchsorted(
+            readings.day, np.array([first - MEMORY, first + _DAYS_AT_ONCE], "M8[D]")
+        )
+        part, last = readings[start:end], readings.day[end - 1].item()
+        names = [NAMES[code] for code in np.unique(part.variable)]
+        ids, coming = part.station_ids(), readings[earliest:end]
+        if found := _flags(connection, view, ids, names, first, last, coming):
+            cells = Readings.from_rows([(f.station, f.date, f.field, f.value) for f in found])
+            given = np.isin(cells.keys(ids), part.keys(ids))
+            flags += [flag for flag, wanted in zip(found, given, strict=True) if wanted]
+        start = end
+    return sorted(flags)
+
+
+def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> list[Issued]:
+    """Store all of the decisions or none, and reissue the station in the same transaction."""
+    with desk.database.write() as connection:
+        view, now = desk.view(connection), desk.clock()
+        id_, network = view.register.find(name).id, view.forecaster.network
+        if not decisions:
+            return []
+        days = [decision.date for decision in decisions]
+        stored = observations.load(connection, [id_], min(days), max(days)).rows()
+        values, rulings = {(day, field): value for _, day, field, value in stored}, []
+        for day, field, verdict, seen, reason in decisions:
+            if (value := values.get((day, field))) is None:
+                raise NotFoundError(f"{id_} has no {field} on {day}")
+            if seen is not None and np.float32(seen) != np.float32(value):
+                raise ConflictError(f"{id_}'s {field} on {day} is now {value:g}, not {seen:g}")
+            rulings.append(verdicts.Ruling(id_, day, field, value, verdict, reason, source, now))
+        verdicts.save(connection, rulings)
+        if id_ not in network.places:
+            return []
+        forecasts.outdate(connection, network.around([id_]))
+        return issue(desk, connection, view, view.live.read(connection, now), [id_], now)
+
+
+def _stretches(first: date, last: date) -> Iterator[tuple[date, date]]:
+    while first <= last:
+        yield first, min(first + _DAYS_AT_ONCE - DAY, last)
+        first += _DAYS_AT_ONCE
+
+
+def _flags(
+    connection: Connection,
+    view: View,
+    ids: Sequence[str],
+    names: Sequence[str],
+    first: date,
+    last: date,
+    coming: Readings,
+) -> list[Flag]:
+    network, modelled = view.forecaster.network, view.manifest.variables
+    places = np.array([network.places[id_] for id_ in ids if id_ in network.places], np.int64)
+    if not len(places):
+        return []
+    variables = [*modelled, *(name for name in names if name in WEATHER and name not in modelled)]
+    record = view.held.read(connection, variables, first - MEMORY, last).updated(coming).record()
+    return find_flags(record, network, places, first, verdicts.standing(connection, first, last))

@@ -1,0 +1,43 @@
+"""Reviewers' verdicts on values. Every one is kept, and the latest on a value stands."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from app.core.readings import Readings
+from app.core.screening import Verdict, Verdicts
+from app.store.tables import verdicts
+
+
+class Ruling(NamedTuple):
+    station_id: str
+    day: date
+    variable: str
+    value: float
+    verdict: Verdict
+    reason: str | None
+    source: str
+    given_at: datetime
+
+
+_ALL = sa.select(*verdicts.c[Ruling._fields]).order_by(verdicts.c.id)
+_BETWEEN = _ALL.where(verdicts.c.day.between(sa.bindparam("first"), sa.bindparam("last")))
+
+
+def save(connection: sa.Connection, rulings: Sequence[Ruling]) -> None:
+    if rulings:
+        connection.execute(verdicts.insert(), [ruling._asdict() for ruling in rulings])
+
+
+def standing(connection: sa.Connection, first: date, last: date) -> Verdicts:
+    rows = connection.execute(_BETWEEN, {"first": first, "last": last})
+    latest = {row[:4]: row.verdict for row in rows}
+    judged = ([at for at in latest if latest[at] == each] for each in ("accepted", "rejected"))
+    return Verdicts(*map(Readings.from_rows, judged)) if latest else Verdicts.none()
+
+
+def history(connection: sa.Connection, station_id: str, day: date) -> list[Ruling]:
+    on_day = _ALL.where(verdicts.c.station_id == station_id, verdicts.c.day == day)
+    return [Ruling(*row) for row in connection.execute(on_day)]

@@ -1,0 +1,1 @@
+"""The model card: its figures, its plots and its page."""

@@ -1,0 +1,33 @@
+"""Putting a bundle on disk."""
+
+import tempfile
+from pathlib import Path
+
+from app.core.errors import InvalidError
+from app.core.raindays import Issue
+from app.inference.manifest import CARD_FILES, MANIFEST_FILE, TABLES_FILE, Manifest
+from training.models import MEMBERS
+
+
+def model_file(member: str, issue: Issue) -> str:
+    return f"{member}-{issue}.onnx"
+
+
+def check_destination(folder: Path) -> None:
+    """Fail before training, and never replace a folder that holds anything but a bundle."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()} - {MANIFEST_FILE, TABLES_FILE, *CARD_FILES}
+    if others := sorted(name for name in names if not name.endswith(".onnx")):
+        raise InvalidError(f"--out {folder} holds {others[0]}, which is no part of a bundle")
+
+
+def write_bundle(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
+    """Written aside and then moved in, so that a full disk spoils no earlier bundle."""
+    files = files | {MANIFEST_FILE: manifest.model_dump_json(indent=1).encode() + b"\n"}
+    with tempfile.TemporaryDirectory(dir=folder) as aside:
+        for name, content in files.items():
+            Path(aside, name).write_bytes(content)
+        for name in files:
+            Path(aside, name).replace(folder / name)
+    for name in {model_file(member, issue) for member in MEMBERS for issue in Issue} - files.keys():
+        (folder / name).unlink(missing_ok=True)  # an earlier fit's
