@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +70,8 @@ def error(forecast: Distribution, rain_mm: Floats) -> Floats:
 def mark(
     forecaster: Forecaster, known: Record, truth: Record, period: Period, issue: Issue
 ) -> Marks:
-    network, latest, parts = forecaster.network, _latest_rain(known), []
+    network, latest = forecaster.network, _latest_rain(known)
+    parts: list[dict[str, Any]] = []
     replayed = replay(forecaster, known, truth, period, issue, members=True)
     for origins, outcome, fresh, rain in replayed:
         last = latest[known.rows(origins)][..., None].repeat(LEADS, axis=-1)
