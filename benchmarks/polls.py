@@ -26,6 +26,7 @@ def measure(settings: dict[str, str], scratch: Path) -> Iterator[Result]:
             ("Poll", public.url + poll, None),
             ("Poll, 304", public.url + poll, f"If-None-Match: {etag}"),
             ("Poll, private", private.url + poll, f"Authorization: Bearer {KEY}"),
+            ("Poll, with members", f"{public.url}{poll}?members=true", None),
             ("All forecasts, JSON", f"{public.url}/forecasts", None),
             ("All forecasts, CSV", f"{public.url}/forecasts?format=csv", None),
         ]:

@@ -51,7 +51,7 @@ def test_any_odds_give_ordered_finite_figures(rain):
 @given(distributions(2))
 def test_whole_millimetres_keep_the_figures_in_agreement(rain):
     whole, amounts = replace(rain, whole_mm=True), np.arange(1, 30_000)
-    assert whole.mean() == pytest.approx(whole.exceedance(amounts).sum(), rel=0.03, abs=0.05)
+    assert whole.mean() == pytest.approx(whole.exceedance(amounts).sum(), rel=1e-6)
     for level, amount in zip(LEVELS, whole.quantiles(LEVELS), strict=True):
         assert amount == (whole.exceedance(amounts) > 1 - level).sum()
 

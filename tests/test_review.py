@@ -61,6 +61,11 @@ def test_a_correction_is_not_bound_by_the_old_values_rejection(service):
     refused(judge(service, "rejected", **TYPO, value=550), 409, "now 55")
 
 
+def test_a_trace_can_be_rejected(service):
+    assert service.report("dhaka", date=DAY, trace=True)["forecast"]["basis"] == "observations"
+    assert ok(judge(service, "rejected", **TYPO, value=0))["forecast"]["basis"] == "climatology"
+
+
 def test_a_flag_follows_the_neighbours_that_report_later(service):
     assert service.report("dhaka", date=DAY, rain_mm=220)["flags"] == []
     for rain_mm, checks in ((0, ["neighbours"]), (120, [])):

@@ -34,6 +34,7 @@ LEAST_OUTCOMES = 50
 class Examples:
     """A row per origin and station. Outcomes past the period's end are NaN."""
 
+    issue: Issue
     variables: Sequence[str]
     names: Sequence[str]
     normals: Normals
@@ -90,7 +91,7 @@ def examples(
             rain, days = outcomes(record, origins)[day, place], origins[day]
             parts.append((table, rain, normals_ahead(network, days, place), days, place))
     columns = map(np.concatenate, zip(*parts, strict=True))
-    found = Examples(record.variables, names, network.normals, *columns)
+    found = Examples(issue, record.variables, names, network.normals, *columns)
     if (fewest := np.isfinite(found.targets).sum(axis=0).min()) < LEAST_OUTCOMES:
         raise InvalidError(
             f"too many gaps from {period}: at one lead, only {fewest} {issue} forecasts could be "

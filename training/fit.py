@@ -34,10 +34,8 @@ Files = dict[str, bytes]
 def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Manifest, Files]:
     """Years after validation are only ever scored."""
     training_years = data.clean.between(data.trained.first, data.trained.last)
-    normals, whole_mm = (
-        estimate_normals(training_years, data.stations),
-        reports_whole_mm(training_years),
-    )
+    normals = estimate_normals(training_years, data.stations)
+    whole_mm = reports_whole_mm(training_years)
     network = Network.covering(data.stations, data.stations, normals)
 
     files: Files = {}
@@ -93,9 +91,8 @@ def _fit_issue(
     models = []
     for name in members:
         train: Trainer = import_module(f"training.models.{MEMBERS[name]}").train
-        member = train(
-            training, validation, seed, partial(progress, doing=f"Training {name}, {issue}")
-        )
+        bar = partial(progress, doing=f"Training {name}, {issue}")
+        member = train(training, validation, seed, bar)
         export = gated_export(member, validation.columns(member.features), seed)
         model = Model(
             member=name,

@@ -13,7 +13,6 @@ from app.core.screening import Verdict
 from app.forecasting import review
 from app.forecasting.stations import open_desk
 from app.settings import load_settings
-from app.store import observations
 
 commands = terminal.command_line("List suspect values, and accept or reject them.")
 
@@ -76,11 +75,11 @@ def _judge(
     desk = open_desk(load_settings())
     with desk.database.read() as connection:
         id_ = desk.view(connection).register.find(name).id
-        stored = observations.load(connection, [id_], first, last).rows()
+        stored = review.stored_values(connection, id_, first, last)
     decisions = [
         review.Decision(day, field, verdict, value, reason)
-        for _, day, variable, value in stored
-        if variable == field and value is not None
+        for (day, variable), value in stored.items()
+        if variable == field
     ]
     if not decisions:
         raise NotFoundError(f"{id_} has no {field} from {first} to {last}")

@@ -63,13 +63,14 @@ class Distribution:
         return np.floor(amounts) if self.whole_mm else amounts
 
     def mean(self) -> Floats:
-        """The area under the exceedance curve; in whole millimetres, by the trapezium rule."""
-        reach = np.exp(self.log_reach)
-        areas = reach.copy()
-        areas[..., :-1] -= reach[..., 1:]
-        areas /= self._decay()
-        first, width_mm = (1, 0.5) if self.whole_mm else (0, LADDER_MM[0])
-        mean: Floats = width_mm * reach[..., first] + areas[..., first:].sum(axis=-1)
+        """The area under the exceedance curve; in whole millimetres, its sum from 1 mm up."""
+        reach, decay = np.exp(self.log_reach), self._decay()
+        within = reach.copy()
+        within[..., :-1] -= reach[..., 1:]
+        if self.whole_mm:
+            mean: Floats = (within / -np.expm1(-decay))[..., 1:].sum(axis=-1)
+        else:
+            mean = LADDER_MM[0] * reach[..., 0] + (within / decay).sum(axis=-1)
         return mean
 
     @property

@@ -61,7 +61,7 @@ def find_flags(
 ) -> list[Flag]:
     """From `first` on, at most one a value. `record` starts `repeats.MEMORY` before that.
 
-    Its leading variables are those of the network's normals.
+    It holds rain alone, or starts with the variables of the network's normals.
     """
     own, start = record.at(places), (first - record.first).days
     lags = repeats(own)

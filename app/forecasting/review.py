@@ -75,8 +75,7 @@ def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> 
         if not decisions:
             return []
         days = [decision.date for decision in decisions]
-        stored = observations.load(connection, [id_], min(days), max(days)).rows()
-        values, rulings = {(day, field): value for _, day, field, value in stored}, []
+        values, rulings = stored_values(connection, id_, min(days), max(days)), []
         for day, field, verdict, seen, reason in decisions:
             if (value := values.get((day, field))) is None:
                 raise NotFoundError(f"{id_} has no {field} on {day}")
@@ -88,6 +87,16 @@ def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> 
             return []
         forecasts.outdate(connection, network.around([id_]))
         return issue(desk, connection, view, view.live.read(connection, now), [id_], now)
+
+
+def stored_values(
+    connection: Connection, station_id: str, first: date, last: date
+) -> dict[tuple[date, str], float]:
+    """By day and field. A trace without an amount stands as no rain, as forecasts take it."""
+    rows = observations.load(connection, [station_id], first, last).rows()
+    values = {(day, field): value for _, day, field, value in rows if value is not None}
+    traces = (day for (day, field), value in values.items() if field == "trace" and value)
+    return {(day, RAIN): 0.0 for day in traces} | values
 
 
 def _stretches(first: date, last: date) -> Iterator[tuple[date, date]]:
@@ -109,6 +118,7 @@ def _flags(
     places = np.array([network.places[id_] for id_ in ids if id_ in network.places], np.int64)
     if not len(places):
         return []
-    variables = [*modelled, *(name for name in names if name in WEATHER and name not in modelled)]
+    weather = [name for name in names if name in WEATHER]
+    variables = list(dict.fromkeys([*modelled, *weather])) if weather else [RAIN]
     record = view.held.read(connection, variables, first - MEMORY, last).updated(coming).record()
     return find_flags(record, network, places, first, verdicts.standing(connection, first, last))

@@ -1,13 +1,13 @@
 """An LSTM over the last week at the station and around it.
 
-Its state joins the latest day's features in two dense layers. Besides the anomaly, it learns
+Its state joins the latest day's features in dense layers. Besides the anomaly, it learns
 how each step of the ladder departs from climatology, which the trees cannot say.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -16,7 +16,7 @@ import tf2onnx
 
 from app.core.distribution import LADDER_MM
 from app.core.features import WEEK
-from app.core.raindays import day_of_year
+from app.core.raindays import Issue, day_of_year
 from training import inputs
 from training.examples import HORIZONS, Examples, Rows
 from training.member import Progress, Thresholds
@@ -24,16 +24,23 @@ from training.models.columns import Columns
 from training.shares import best_shares
 from training.wiring import OPSET, Wiring
 
-UNITS = 24
-DENSE = (256, 128)
-LEARNING_RATE = 2e-3
 
-# A network per weight decay, mixed by horizon: a nowcast wants little restraint, later leads much.
-DECAYS = (0.4, 0.7, 1.2, 1.8, 2.6)
+class Recipe(NamedTuple):
+    decay: float
+    dense: tuple[int, ...] = (256, 128)
+    dropout: float = 0.12
+    input_dropout: float = 0.04
+    epochs: int = 6
+
+
+# A network per recipe, mixed by horizon. Only the nowcast has the signal for deep, loose ones.
+_RESTRAINED = [Recipe(decay) for decay in (0.4, 0.7, 1.2, 1.8, 2.6)]
+_DEEP = [Recipe(decay, (384, 192, 128), 0.03, 0.01, 9) for decay in (0.6, 1.0)]
+RECIPES = {Issue.MORNING: _RESTRAINED, Issue.EVENING: [*_RESTRAINED[1:], *_DEEP]}
+
+UNITS = 24
+LEARNING_RATE = 2e-3
 DECAY_STEPS = (700, 5_500)  # decay acts at each step, so a shorter run than this needs more
-DROPOUT = 0.12
-INPUT_DROPOUT = 0.04
-EPOCHS = 6
 BATCH_ROWS = (64, 512)
 HORIZON_WEIGHTS = np.array([1, 0.7, 0.3, 0.2, 0.2], np.float32)
 ANOMALY_WEIGHT = 1 / 3
@@ -87,11 +94,14 @@ def train(training: Examples, validation: Examples, seed: int, progress: Progres
     steps, random = len(rows) // batch, np.random.default_rng(seed)
 
     networks = []
-    for turn in progress(range(len(DECAYS) * EPOCHS)):
-        if turn % EPOCHS == 0:
-            decay = DECAYS[turn // EPOCHS] * DECAY_STEPS[1] / max(steps * EPOCHS, DECAY_STEPS[0])
-            networks.append(_network(len(week), len(names), len(masked)))
-            learn = _learner(networks[-1], loss, decay, steps * EPOCHS)
+    turns = [
+        (recipe, epoch) for recipe in RECIPES[training.issue] for epoch in range(recipe.epochs)
+    ]
+    for turn in progress(range(len(turns))):
+        recipe, epoch = turns[turn]
+        if epoch == 0:
+            networks.append(_network(len(week), len(names), len(masked), recipe))
+            learn = _learner(networks[-1], loss, recipe.decay, steps * recipe.epochs)
         order = random.permutation(len(rows))[: steps * batch].reshape(steps, batch)
         for batches in np.array_split(order, math.ceil(steps / 50)):
             learn(rows[batches], labels[batches])
@@ -120,15 +130,15 @@ def _prepared(rows: Rows, columns: Columns, masked: np.ndarray) -> Rows:
     return np.hstack([columns.standardised(rows), np.isnan(rows[:, masked])], dtype=np.float32)
 
 
-def _network(week: int, width: int, masks: int) -> Any:
+def _network(week: int, width: int, masks: int, recipe: Recipe) -> Any:
     layers, ops = keras.layers, keras.ops
     rows = layers.Input([width + masks])
-    kept = layers.Dropout(INPUT_DROPOUT)(rows)
+    kept = layers.Dropout(recipe.input_dropout)(rows)
     days = [layers.Reshape([len(WEEK), -1])(part) for part in (kept[:, :week], kept[:, width:])]
     state = layers.LSTM(UNITS)(ops.concatenate(days, axis=-1))
     hidden = ops.concatenate([state, kept[:, week:width]], axis=-1)
-    for units in DENSE:
-        hidden = layers.Dropout(DROPOUT)(layers.Dense(units, "silu")(hidden))
+    for units in recipe.dense:
+        hidden = layers.Dropout(recipe.dropout)(layers.Dense(units, "silu")(hidden))
     figures = layers.Dense(_FIGURES * len(HORIZONS), kernel_initializer="zeros")(hidden)
     return keras.Model(rows, figures)
 
@@ -138,6 +148,7 @@ def _learner(network: Any, loss: Any, decay: float, steps: int) -> Any:
     rate = keras.optimizers.schedules.CosineDecay(
         LEARNING_RATE / 10, steps, warmup_target=LEARNING_RATE, warmup_steps=steps // 30
     )
+    decay = decay * DECAY_STEPS[1] / max(steps, DECAY_STEPS[0])
     optimizer = keras.optimizers.AdamW(rate, weight_decay=decay)
     optimizer.build(network.trainable_variables)
 
