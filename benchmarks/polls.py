@@ -12,7 +12,7 @@ from benchmarks.common import KEY, Result
 from tests.harness.processes import SCRIPTS, serving
 
 ROUNDS = 3
-SECONDS = 3
+SECONDS = 1
 CONNECTIONS = 32
 
 _BARE = [str(SCRIPTS / "uvicorn"), "benchmarks.bare:create_app", "--factory", "--no-access-log"]
