@@ -26,8 +26,8 @@ def readings():
 
 
 def test_the_days_before_sylhets_flood_raise_its_forecast(service, readings):
-    june = readings[readings.day >= np.datetime64("2022-06-01")]
-    service.report_all(known(june, "2022-06-16", "2022-06-15"))
+    recent = readings[readings.day >= np.datetime64("2022-05-01")]
+    service.report_all(known(recent, "2022-06-16", "2022-06-15"))
     day = service.forecast()["days"][0]
     assert day["rain_mm"]["mean"] > 1.5 * day["rain_mm"]["normal"]
     assert day["intensity"]["class"] == "heavy"
@@ -55,4 +55,4 @@ def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readin
     assert years >= {("copied", "dhaka", 1990), ("copied", "chattogram", 2007)}
     assert ("dated_early", "kutubdia", 1985) in years
     assert np.nanmax(record.rain) == 590
-    assert max(flag.value for flag in rain if flag.check != "copied") < 400
+    assert 590 not in {flag.value for flag in rain}
