@@ -145,7 +145,7 @@ def test_faults_and_gaps_are_left_out_and_named(years, tmp_path):
     assert "dated a day early: bhola\n" in result.stderr
     assert "too few sound values: humidity_pct" in result.stderr
     manifest = load_bundle(tmp_path / "model").manifest
-    assert "bhola" in manifest.card.data.misdated_gauges
+    assert manifest.card.data.misdated_gauges == ["bhola"]
     assert {row.issue for row in manifest.card.by_lead} == {"morning"}
     assert r"\<b\>\[a\](b)\|" in (tmp_path / "model" / "CARD.md").read_text()
 

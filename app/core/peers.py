@@ -50,9 +50,15 @@ class Peers:
         A day is judged on the `DATING_DAYS` before it, by which of its peers' days they fit.
         """
         root = np.sqrt(rain_mm)
-        theirs = np.pad(self.spread(root, places)[1], [(1, 1), (0, 0)], constant_values=np.nan)
+        low, median, high = self.spread(root, places)
+        # One misdated peer of two would drag their median along, so there the nearer one counts.
+        pair = (self._near[places] & ~np.isnan(root[:, self._nearest[places]])).sum(axis=-1) == 2
+        theirs = np.pad(
+            np.where(pair, [low, high], median), [(0, 0), (1, 1), (0, 0)], constant_values=np.nan
+        )
         before, same, after = (
-            np.abs(root[:, places] - theirs[start : start + len(root)]) for start in range(3)
+            np.abs(root[:, places] - theirs[:, start : start + len(root)]).min(axis=0)
+            for start in range(3)
         )
         shift = np.zeros(same.shape, np.int8)
         for days, other in ((1, before), (-1, after)):
