@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import demo
-from app.api import flags, forecasts, health, models, observations, problems, stations
+from app.api import flags, forecasts, health, models, months, observations, problems, stations
 from app.api.auth import Keyring, RequireKey
 from app.api.polls import Polls, PollShortcut
 from app.core.simulator import LABEL
@@ -20,7 +20,7 @@ from app.settings import load_settings
 from app.store.forecasts import outdate_all
 
 DESCRIPTION = """\
-Calibrated 10-day rainfall forecasts from a gauge network's daily reports.
+Calibrated 10-day rainfall forecasts and monthly outlooks from a gauge network's daily reports.
 
 Gauges give skill for a day or two, and cannot see an approaching cyclone. Where a day's
 `skill` is near zero, it is only the seasonal normal, and no all-clear. `/readyz`
@@ -51,7 +51,7 @@ def create_app(desk: Desk) -> FastAPI:
         responses=problems.DOCUMENTED,
     )
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
-    for resource in (forecasts, observations, flags, stations, models, health):
+    for resource in (forecasts, observations, months, flags, stations, models, health):
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

@@ -33,7 +33,7 @@ TRIO = [
 def at_here(rows, issue=Issue.MORNING, stations=TRIO):
     """Features by name, where the normal is 4 mm and 80%."""
     mean = np.broadcast_to(np.float32([2, 80]), (365, 3, 2))
-    network = Network(stations, Normals(mean, mean * 0 + 2, mean, mean), np.ones(3, bool))
+    network = Network(stations, Normals(mean, mean * 0 + 2, mean, mean, mean), np.ones(3, bool))
     readings = Readings.from_rows([(s, ORIGIN - timedelta(ago), v, x) for s, ago, v, x in rows])
     record = Record.from_readings(readings, VARIABLES, network.ids, FIRST, LAST)
     names = feature_names(VARIABLES)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
+from app.core.months import YEAR_MONTHS
 from app.core.normals import Normals, modelled_scale
 from app.core.raindays import YEAR_DAYS, day_of_year
 from app.core.record import Record
@@ -74,7 +75,8 @@ def estimate_normals(record: Record, stations: Sequence[Station]) -> Normals:
         for odds in steps(total, TOTALS_LADDER_MM)
     ]
     tables = means, spreads, steps(record.rain, LADDER_MM), totals
-    return Normals(*(np.stack(table, axis=-1).astype(np.float32) for table in tables))
+    no_months = np.zeros((YEAR_MONTHS, len(stations), 0), np.float32)  # they build on these
+    return Normals(*[*(np.stack(table, axis=-1).astype(np.float32) for table in tables), no_months])
 
 
 def reports_whole_mm(record: Record) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.core.errors import BundleError
 from app.inference.graph import Graph
@@ -25,14 +26,18 @@ class Export(NamedTuple):
 def gated_export(member: Member, rows: Rows, seed: int) -> Export:
     """`rows` are real rows of the member's features."""
     starts = np.arange(0, member.predict(rows[:1]).shape[1], len(HORIZONS))
-    by_lead = (starts[:, None] + _HORIZON_OF_LEAD).ravel()
+    return gated_outputs(member, (starts[:, None] + _HORIZON_OF_LEAD).ravel(), rows, seed)
+
+
+def gated_outputs(member: Member, outputs: NDArray[np.int64], rows: Rows, seed: int) -> Export:
+    """A graph of these outputs of the model, in this order."""
     wiring = Wiring()
-    output = wiring.op("Gather", member.wire(wiring, INPUT), by_lead, axis=1)
+    output = wiring.op("Gather", member.wire(wiring, INPUT), outputs, axis=1)
     content = wiring.finish(len(member.features), output)
 
-    graph, largest = Graph(content), 0.0
+    graph, largest = Graph(content, leads=1), 0.0
     for kind, probes in _probes(member, rows, np.random.default_rng(seed)).items():
-        native = member.predict(probes)[:, by_lead]
+        native = member.predict(probes)[:, outputs]
         gaps = np.abs(graph.run(probes).reshape(native.shape) - native).max(axis=1)
         if (strays := np.mean(~(gaps <= TOLERANCE))) > member.stray_share or np.isnan(gaps).any():
             raise BundleError(

@@ -17,6 +17,7 @@ from app.terminal import progress
 from training import inputs
 from training.blend import Blending, blend
 from training.card.figures import model_card
+from training.card.months import monthly_scores
 from training.card.page import card_files
 from training.climatology import estimate_normals, reports_whole_mm
 from training.dataset import Split
@@ -26,6 +27,7 @@ from training.export import gated_export
 from training.marks import mark
 from training.member import Trainer
 from training.models import MEMBERS
+from training.monthly.fit import fit_monthly
 from training.output import model_file
 
 Files = dict[str, bytes]
@@ -38,9 +40,10 @@ def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Ma
     whole_mm = reports_whole_mm(training_years)
     network = Network.covering(data.stations, data.stations, normals)
 
-    files: Files = {}
-    models, blendings = [], {}
-    tables = vars(normals) | {"totals": normals.totals.astype(np.float16)}
+    monthly = fit_monthly(network, data, whole_mm, seed)
+    files, models, blendings = monthly.files, [], {}
+    tables = vars(normals) | vars(monthly.tables) | {"months": monthly.normals}
+    tables["totals"] = normals.totals.astype(np.float16)
     for issue in issues_for(data.record.variables):
         its_models, blendings[issue] = _fit_issue(
             network, data, issue, members, whole_mm, seed, files
@@ -66,6 +69,7 @@ def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Ma
         skill={issue: {case: [0.0] * LEADS for case in Evidence} for issue in Issue},
         stations=data.stations,
         checksums=checksums,
+        monthly=monthly.listed,
     )
     bundle = Bundle(unscored, files)
     # With the blends that lack a member, which only the card needs.
@@ -121,7 +125,10 @@ def _scored(bundle: Bundle, files: Files, data: Split, seed: int) -> tuple[Manif
     for issue in progress(list(bundle.ensembles), "Scoring"):
         marks[issue] = mark(forecaster, known, truth, data.scored, issue)
         skill[issue] = claimed_skill(forecaster, known, truth, data.scored, issue, seed)
-    card = model_card(bundle.manifest, data, marks, seed)
+    monthly = forecaster.estimator and monthly_scores(
+        forecaster, forecaster.estimator, data, known, truth
+    )
+    card = model_card(bundle.manifest, data, marks, seed).model_copy(update={"monthly": monthly})
     by_lead = {issue: scores(its) for issue, its in marks.items()}
     manifest = bundle.manifest.model_copy(update={"scores": by_lead, "skill": skill, "card": card})
     return manifest, files | card_files(manifest, card)

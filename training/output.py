@@ -2,8 +2,11 @@
 
 import tempfile
 from pathlib import Path
+from typing import get_args
 
 from app.core.errors import InvalidError
+from app.core.gap_features import SOURCES
+from app.core.month_features import MonthModel
 from app.core.raindays import Issue
 from app.inference.manifest import CARD_FILES, MANIFEST_FILE, TABLES_FILE, Manifest
 from training.models import MEMBERS
@@ -11,6 +14,10 @@ from training.models import MEMBERS
 
 def model_file(member: str, issue: Issue) -> str:
     return f"{member}-{issue}.onnx"
+
+
+def monthly_file(span: str, name: str) -> str:
+    return f"{span}-{name}.onnx"
 
 
 def check_destination(folder: Path) -> None:
@@ -29,5 +36,13 @@ def write_bundle(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> N
             Path(aside, name).write_bytes(content)
         for name in files:
             Path(aside, name).replace(folder / name)
-    for name in {model_file(member, issue) for member in MEMBERS for issue in Issue} - files.keys():
+    for name in _every_model_file() - files.keys():
         (folder / name).unlink(missing_ok=True)  # an earlier fit's
+
+
+def _every_model_file() -> set[str]:
+    return {
+        *(model_file(member, issue) for member in MEMBERS for issue in Issue),
+        *(monthly_file("day", source) for source in SOURCES),
+        *(monthly_file("month", name) for name in get_args(MonthModel)),
+    }

@@ -1,10 +1,10 @@
 """Flagged values, verdicts on them, and the estimates that fill gaps."""
 
 import datetime as dt
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal
 
 import orjson
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from app.api.auth import Reader, Reviewer
@@ -20,8 +20,7 @@ from app.api.inputs import (
     validate_each,
 )
 from app.api.observation_schemas import Flag
-from app.core.errors import FieldError
-from app.core.raindays import DAY, EARLIEST_DAY
+from app.api.ranges import Days
 from app.core.screening import Verdict
 from app.forecasting import review
 from app.forecasting.document import Forecast
@@ -29,8 +28,6 @@ from app.forecasting.estimates import estimates
 
 router = APIRouter(tags=["Quality control"])
 
-USUAL_DAYS = 30
-MAX_DAYS = 366
 MAX_REASON = 500
 
 
@@ -65,31 +62,6 @@ class Estimates(BaseModel):
     method: Literal["kalman_filter"] = "kalman_filter"
     estimates: list[Estimate]
 
-
-class _Days(NamedTuple):
-    first: dt.date
-    last: dt.date
-
-
-async def _days(
-    board: TheBoard,
-    first: Annotated[IsoDay | None, Query(alias="from")] = None,
-    last: Annotated[IsoDay | None, Query(alias="to")] = None,
-) -> _Days:
-    latest = board.desk.clock().date() + DAY  # it is tomorrow already at some stations
-    for field, day in (("from", first), ("to", last)):
-        if day and day < EARLIEST_DAY:
-            raise FieldError.at(field, f"{day} is before {EARLIEST_DAY}")
-    if first and last and first > last:
-        raise FieldError.at("from", f"{first} is after `to`, {last}")
-    last = min(last or latest, latest)
-    first = first or last - USUAL_DAYS * DAY
-    if (last - first).days >= MAX_DAYS:
-        raise FieldError.at("to", f"a request may cover {MAX_DAYS} days")
-    return _Days(first, last)
-
-
-Days = Annotated[_Days, Depends(_days)]
 
 _JUDGEMENT = TypeAdapter(Judgement)
 _SCHEMA = Judgement.model_json_schema()
@@ -132,6 +104,6 @@ def post_verdicts(caller: Reviewer, name: StationName, body: RawBody, board: The
 
 @router.get("/stations/{id}/estimates", summary="See how gaps in the weather are filled")
 def list_estimates(_: Reader, name: StationName, board: TheBoard, days: Days) -> Estimates:
-    """These were not observed. Rain is never filled in."""
+    """These were not observed. Forecasts never fill in rain; `/estimates/days` estimates it."""
     found = [Estimate(**each._asdict()) for each in estimates(board.desk, name, *days)]
     return Estimates(station=board.register().find(name).id, estimates=found)

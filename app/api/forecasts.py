@@ -1,6 +1,7 @@
-"""Live forecasts and hindcasts."""
+"""Live forecasts and outlooks, and hindcasts of them."""
 
 import json
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +10,16 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.api.auth import SCHEME, authorise
-from app.api.formats import JSON, Format
+from app.api.formats import Format
 from app.api.inputs import IsoDay, StationName
-from app.api.polls import Polls
+from app.api.polls import Part, Polls, as_part
+from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
 from app.core.access import Role
 from app.core.errors import FieldError
 from app.core.raindays import Issue
-from app.forecasting.document import Forecast, with_members
+from app.forecasting.document import Forecast
 from app.forecasting.issue import hindcast
+from app.forecasting.month_documents import Outlook
 
 router = APIRouter(tags=["Forecasts"])
 
@@ -24,8 +27,10 @@ router = APIRouter(tags=["Forecasts"])
 EXAMPLE = json.loads(Path(__file__).with_name("example_forecast.json").read_bytes())
 
 _NOT_MODIFIED: dict[str, Any] = {"description": "The client's copy is current."}
+_KEY_OPTIONAL: dict[str, Any] = {"security": [{}, {SCHEME.scheme_name: []}]}
 
-
+Origin = Annotated[IsoDay | None, Query(description="Asks for a hindcast.")]
+PastIssue = Annotated[Issue | None, Query(description="The hindcast's; morning by default.")]
 Members = Annotated[bool, Query(description="Adds each member's own estimate to each day.")]
 
 
@@ -45,25 +50,37 @@ class Forecasts(BaseModel):
     summary="Get a station's forecast",
     response_model=Forecast,
     responses={200: {"content": {"application/json": {"example": EXAMPLE}}}, 304: _NOT_MODIFIED},
-    openapi_extra={"security": [{}, {SCHEME.scheme_name: []}]},
+    openapi_extra=_KEY_OPTIONAL,
 )
 async def get_forecast(
     request: Request,
     name: StationName,
-    origin: Annotated[IsoDay | None, Query(description="Asks for a hindcast.")] = None,
-    issue: Annotated[Issue | None, Query(description="The hindcast's; morning by default.")] = None,
+    origin: Origin = None,
+    issue: PastIssue = None,
     members: Members = False,
 ) -> Response:
     """The live forecast is open, and honours `If-None-Match`. A hindcast needs a key."""
-    polls: Polls = request.app.state.polls
-    if origin is None:
-        if issue is not None:
-            raise FieldError.at("issue", "only a hindcast has a choice of issue; give `origin` too")
-        return (await polls.station(name, members)).answer(request.headers)
-    await authorise(request, Role.READER)
-    past = await run_in_threadpool(hindcast, polls.board.desk, name, origin, issue or Issue.MORNING)
-    body = past.forecast.model_dump_json().encode()
-    return Response(with_members(body, past.members) if members else body, 200, None, JSON)
+    return await _live_or_past(request, name, origin, issue, _asked(members))
+
+
+@router.head("/stations/{id}/dry-days", include_in_schema=False)
+@router.get(
+    "/stations/{id}/dry-days",
+    summary="Get a station's monthly outlook",
+    response_model=Outlook,
+    responses={200: ALSO_CSV, 304: _NOT_MODIFIED},
+    openapi_extra=_KEY_OPTIONAL,
+)
+async def get_outlook(
+    request: Request,
+    name: StationName,
+    origin: Origin = None,
+    issue: PastIssue = None,
+    form: AskedSheet = Sheet.JSON,
+) -> Response:
+    """Dry days and rain for this month and the next 12. It is polled just as a forecast is."""
+    part = Part.OUTLOOK_CSV if form is Sheet.CSV else Part.OUTLOOK
+    return await _live_or_past(request, name, origin, issue, part)
 
 
 @router.head("/forecasts", include_in_schema=False)
@@ -71,7 +88,7 @@ async def get_forecast(
     "/forecasts",
     summary="Get every station's forecast",
     response_model=Forecasts,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}, 304: _NOT_MODIFIED},
+    responses={200: ALSO_CSV, 304: _NOT_MODIFIED},
 )
 async def get_forecasts(
     request: Request,
@@ -82,4 +99,22 @@ async def get_forecasts(
     if members and form is not Format.JSON:
         raise FieldError.at("members", "only JSON holds the members' estimates")
     polls: Polls = request.app.state.polls
-    return (await polls.network(form, members)).answer(request.headers)
+    return (await polls.network(form, _asked(members))).answer(request.headers)
+
+
+def _asked(members: bool) -> Part:
+    return Part.MEMBERS if members else Part.FORECAST
+
+
+async def _live_or_past(
+    request: Request, name: str, origin: date | None, issue: Issue | None, part: Part
+) -> Response:
+    polls: Polls = request.app.state.polls
+    if origin is None:
+        if issue is not None:
+            raise FieldError.at("issue", "only a hindcast has a choice of issue; give `origin` too")
+        return (await polls.station(name, part)).answer(request.headers)
+    await authorise(request, Role.READER)
+    past = await run_in_threadpool(hindcast, polls.board.desk, name, origin, issue or Issue.MORNING)
+    body = as_part(part, past.forecast.model_dump_json().encode(), past.members, past.outlook)
+    return Response(body, media_type=part.media_type)

@@ -12,7 +12,7 @@ import orjson
 from app.core.routing import CLASSES
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM
 
-JSON, _CSV = "application/json", "text/csv; charset=utf-8"
+JSON, CSV = "application/json", "text/csv; charset=utf-8"
 
 _FORECAST = (
     *("station", "issued_at", "model_version", "origin", "origin_age_days", "issue", "basis"),
@@ -56,7 +56,7 @@ def _csv(columns: Sequence[str], rows: _Rows, bodies: Sequence[bytes], _: object
     writer = csv.writer(text := io.StringIO())
     writer.writerow((*_FORECAST, *columns))
     for forecast in map(orjson.loads, bodies):
-        shared = [_spelled(forecast[name]) for name in _FORECAST]
+        shared = [spelled(forecast[name]) for name in _FORECAST]
         writer.writerows((*shared, *row) for row in rows(forecast))
     return text.getvalue().encode()
 
@@ -78,12 +78,12 @@ def _amounts(period: _Part) -> Sequence[object]:
     return rain["mean"], rain["normal"], *rain["quantiles"].values(), *period["exceedance"].values()
 
 
-def _spelled(value: object) -> object:
+def spelled(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
 WRITERS = {
     Format.JSON: Writer(JSON, _json),
-    Format.CSV: Writer(_CSV, partial(_csv, _DAY_COLUMNS, _days)),
-    Format.TOTALS_CSV: Writer(_CSV, partial(_csv, _TOTAL_COLUMNS, _totals)),
+    Format.CSV: Writer(CSV, partial(_csv, _DAY_COLUMNS, _days)),
+    Format.TOTALS_CSV: Writer(CSV, partial(_csv, _TOTAL_COLUMNS, _totals)),
 }

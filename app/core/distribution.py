@@ -82,3 +82,10 @@ class Distribution:
         falls = self.log_reach[..., :-1] - self.log_reach[..., 1:]
         decay = falls / _WIDTHS_MM[: falls.shape[-1]]
         return np.concatenate([decay, decay[..., -1:]], axis=-1)
+
+
+def steps_of_bins(chances: Floats) -> Floats:
+    """What `from_steps` takes, from the chances of lying below, between and above the rungs."""
+    chances = chances + 1e-12
+    above = np.cumsum(chances[..., :0:-1], axis=-1)[..., ::-1]
+    return np.log(above / chances[..., :-1])

@@ -1,5 +1,8 @@
 """The guard against look-ahead: which days had ended at an issue's time."""
 
+from dataclasses import replace
+from datetime import date
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,3 +41,10 @@ def latest_rows(
     return (
         record.rows(origins)[:, None] - unfinished_days(network, origins, calendar, issue)[period]
     )
+
+
+def known_at(network: Network, record: Record, origin: date, calendar: int, issue: Issue) -> Record:
+    """The record without any value whose period had not ended at the issue time."""
+    latest = latest_rows(network, record, np.array([origin], "M8[D]"), calendar, issue)
+    ended = np.arange(record.values.shape[1])[:, None] <= latest
+    return replace(record, values=np.where(ended, record.values, np.float32(np.nan)))

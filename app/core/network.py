@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from app.core.normals import Normals, lending_weights
 from app.core.peers import Peers
-from app.core.stations import Station, offsets_km
+from app.core.stations import Station, distances_km, offsets_km
 
 Places = NDArray[np.int64]
 
 # No report moves a forecast further away than this.
 REACH_KM = 500.0
+
+# A missed day is estimated only if one of so many nearest neighbours reported.
+NEAREST = 48
 
 # A view is a weighted mean of neighbours: km east and north of its centre, and its width.
 VIEWS = {
@@ -70,6 +73,14 @@ class Network:
     @cached_property
     def peers(self) -> Peers:
         return Peers(self.stations)
+
+    @cached_property
+    def nearest(self) -> tuple[Places, NDArray[np.float32]]:
+        """Each station's neighbours from the nearest on, and their km; NaN past the last."""
+        km = np.where(self.neighbours, distances_km(self.stations, self.stations), np.nan)
+        km = np.pad(km, [(0, 0), (0, NEAREST)], constant_values=np.nan).astype(np.float32)
+        order = np.argsort(km, axis=1, kind="stable")[:, :NEAREST]
+        return order % len(self.stations), np.take_along_axis(km, order, axis=1)
 
     @property
     def everyone(self) -> Places:

@@ -19,13 +19,15 @@ class Normals:
 
     `mean` and `spread` end in the variable, with rain as its square root. `steps` ends
     in the rung, and gives climatology through `Distribution.from_steps`. `totals` does the
-    same by span, for the days after every fifth day of the year.
+    same by span, for the days after every fifth day of the year. `months` has a row for each month
+    instead: a day's share of the month's `month_sums.FIGURES`, and then the trend in the first two.
     """
 
     mean: NDArray[np.float32]
     spread: NDArray[np.float32]
     steps: NDArray[np.float32]
     totals: NDArray[np.float32]  # spans and rungs share its last axis
+    months: NDArray[np.float32]
 
     def blend(self, weights: NDArray[np.float64]) -> Self:
         """Normals for other stations, from [other, station] weights that sum to 1."""

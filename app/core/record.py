@@ -31,6 +31,15 @@ class _Layers:
     def rows(self, days: Days) -> NDArray[np.int64]:
         return (days - np.datetime64(self.first)).astype(np.int64)
 
+    def between(self, first: date, last: date) -> Self:
+        """These days alone. Those that it lacks are missing."""
+        rows = self.rows(day_range(first, last))
+        held = (rows >= 0) & (rows < self.values.shape[1])
+        shape = len(self.values), len(rows), len(self.station_ids)
+        values = np.full(shape, np.nan, np.float32)
+        values[:, held] = self.values[:, rows[held]]
+        return replace(self, first=first, values=values)
+
     def _cells(
         self, readings: Readings, names: Sequence[str]
     ) -> tuple[_Cells, NDArray[np.float64]]:
@@ -66,15 +75,6 @@ class Record(_Layers):
         rain: NDArray[np.float32] = self.values[0]
         return rain
 
-    def between(self, first: date, last: date) -> Self:
-        """These days alone. Those that the record lacks are missing."""
-        rows = self.rows(day_range(first, last))
-        held = (rows >= 0) & (rows < self.values.shape[1])
-        shape = len(self.variables), len(rows), len(self.station_ids)
-        values = np.full(shape, np.nan, np.float32)
-        values[:, held] = self.values[:, rows[held]]
-        return replace(self, first=first, values=values)
-
     def at(self, places: NDArray[np.int64]) -> Self:
         """These stations alone."""
         ids = [self.station_ids[place] for place in places.tolist()]
@@ -108,7 +108,7 @@ class Grid(_Layers):
 
     def record(self) -> Record:
         values = self.values[: len(self.variables)].copy()
-        rain, (trace, rain_days) = values[0], self.values[len(self.variables) :]
+        rain, (trace, rain_days, _) = values[0], self.values[len(self.variables) :]
         rain[(trace == 1) & np.isnan(rain)] = 0
         rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
         return Record(self.first, self.variables, self.station_ids, values)

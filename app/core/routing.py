@@ -1,6 +1,7 @@
 """Intensity classes, confidence tiers (after Tamim et al. 2026) and routes."""
 
-from typing import Literal, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
 
 Intensity = Literal["no_rain", "light", "moderate", "heavy"]
 Tier = Literal["high", "medium", "low"]
@@ -18,6 +19,17 @@ def tier(confidence: float) -> Tier:
     if confidence >= HIGH_CONFIDENCE:
         return "high"
     return "medium" if confidence >= MEDIUM_CONFIDENCE else "low"
+
+
+def classified(chances: Sequence[float]) -> dict[str, Any]:
+    """The likeliest class and how sure it is, as they are published."""
+    confidence = max(chances)
+    return {
+        "class": CLASSES[chances.index(confidence)],
+        "confidence": confidence,
+        "tier": tier(confidence),
+        "probabilities": dict(zip(CLASSES, chances, strict=True)),
+    }
 
 
 def route(confidence: float, heavy_chance: float, *, informed: bool) -> Route:

@@ -1,11 +1,12 @@
 """Which suspect values a model may see. The record itself is never changed."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.core.gauges import Gauges
 from app.core.peers import DATING_DAYS, Peers
 from app.core.raindays import YEAR_DAYS
 from app.core.readings import Readings
@@ -28,6 +29,11 @@ class Verdicts:
     @classmethod
     def none(cls) -> Self:
         return cls(Readings.from_rows([]), Readings.from_rows([]))
+
+
+class Reports(NamedTuple):
+    usable: Record  # what models may see
+    gauges: Gauges  # what counts as observed: all that no reviewer has rejected
 
 
 def withheld(record: Record, lags: Lags, verdicts: Verdicts) -> Mask:

@@ -52,4 +52,4 @@ CALENDAR_DAY = tuple(name for name in NAMES if VARIABLES[name].period is Period.
 WEATHER = (*CALENDAR_DAY, *(name for name in NAMES if VARIABLES[name].period is Period.READING))
 
 # They say what a day's `rain_mm` means, so whoever reads it needs them too.
-RAIN_QUALIFIERS = ("trace", "rain_days")
+RAIN_QUALIFIERS = ("trace", "rain_days", "rained")

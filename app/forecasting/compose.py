@@ -12,14 +12,17 @@ import orjson
 from app.core.distribution import Floats
 from app.core.raindays import DAY, Calendar, Issue
 from app.core.record import Record
-from app.core.routing import CLASSES, route, tier
+from app.core.routing import classified, route
+from app.core.screening import Reports
 from app.core.stations import Station
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
 from app.core.totals import SPANS, over_spans
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Basis, Forecast
+from app.forecasting.month_items import outlook_items
 from app.inference.fallback import LEADS
 from app.inference.forecaster import Outcome
+from app.inference.outlooks import outlook
 
 _LEVELS = [str(level) for level in LEVELS]
 _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
@@ -29,23 +32,26 @@ _TOTAL_THRESHOLDS = [str(amount) for amount in TOTAL_THRESHOLDS_MM]
 class Composed(NamedTuple):
     forecast: Forecast
     members: bytes  # for `with_members`
+    outlook: bytes | None  # for `outlook_body`
 
 
 def compose(
     desk: Desk,
     view: View,
-    record: Record,
+    reports: Reports,
     ids: Sequence[str],
     now: datetime,
     wanted: tuple[date, Issue] | None = None,
 ) -> Iterator[Composed]:
     """These stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
     network, names = view.forecaster.network, view.manifest.members
-    groups: dict[tuple[date, Issue], list[int]] = defaultdict(list)
+    record, estimator = reports.usable, view.forecaster.estimator
+    groups: dict[Calendar, list[int]] = defaultdict(list)
     for place in map(network.places.__getitem__, ids):
-        groups[wanted or network.stations[place].calendar.latest_issue(now)].append(place)
+        groups[network.stations[place].calendar].append(place)
 
-    for (day, issue), places in groups.items():
+    for calendar, places in groups.items():
+        day, issue = wanted or calendar.latest_issue(now)
         days, targets = np.array([day], "M8[D]"), np.array(places)
         outcome = view.forecaster.forecast(record, days, targets, issue, members=True)
         summary, normal = Summary.of(outcome.rain), mean_mm(outcome.normal)
@@ -53,14 +59,17 @@ def compose(
         totals = None
         if view.forecaster.bundle.totals:
             totals = Summary.of(view.forecaster.totals(outcome, days, targets), TOTAL_THRESHOLDS_MM)
+        outlooks, periods = [], _periods(calendar, day)
+        if estimator:
+            outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
         for target, place in enumerate(places):
             at, station = (0, target), network.stations[place]
             age, stale = int(footing.age[at]), _is_stale(desk, record, station, place, day, now)
-            periods = _periods(station.calendar, day)
+            months = outlooks[target] if outlooks else []
             forecast = Forecast.model_validate(
                 {
                     "station": station.id,
-                    "issued_at": station.calendar.local(now.replace(microsecond=0)),
+                    "issued_at": calendar.local(now.replace(microsecond=0)),
                     "model_version": view.manifest.version,
                     "origin": day - age * DAY,
                     "origin_age_days": age,
@@ -82,10 +91,13 @@ def compose(
                         )
                     ],
                     "totals": list(_totals(totals, normal[at], periods, at)) if totals else [],
+                    "dry_days": months[:2],
                 }
             )
             by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
-            yield Composed(forecast, orjson.dumps(by_member))
+            yield Composed(
+                forecast, orjson.dumps(by_member), orjson.dumps(months) if months else None
+            )
 
 
 def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> datetime:
@@ -127,19 +139,13 @@ def _figures(
     for normal, mean, quantiles, exceedance, classes, skill, modelled in zip(
         normals, *(column[at].tolist() for column in columns), strict=True
     ):
-        confidence = max(classes)
-        levels = dict(zip(_LEVELS, quantiles, strict=True))
+        levels, intensity = dict(zip(_LEVELS, quantiles, strict=True)), classified(classes)
+        routed = route(intensity["confidence"], classes[-1], informed=modelled and not stale)
         yield {
             "rain_mm": {"mean": mean, "normal": normal, "quantiles": levels},
             "skill": skill,
             "exceedance": dict(zip(_THRESHOLDS, exceedance, strict=True)),
-            "intensity": {
-                "class": CLASSES[classes.index(confidence)],
-                "confidence": confidence,
-                "tier": tier(confidence),
-                "route": route(confidence, classes[-1], informed=modelled and not stale),
-                "probabilities": dict(zip(CLASSES, classes, strict=True)),
-            },
+            "intensity": intensity | {"route": routed},
         }
 
 

@@ -14,8 +14,10 @@ from app.core.stations import Register, Station
 from app.forecasting.held import HeldDays
 from app.forecasting.live import LiveDays
 from app.inference.bundle import Bundle, load_bundle
+from app.inference.estimator import Estimator
 from app.inference.forecaster import Forecaster
 from app.inference.manifest import Manifest
+from app.inference.outlooks import lookback
 from app.inference.shelf import SHIPPED, Shelf
 from app.settings import Settings
 from app.store import activations, setup, stations
@@ -23,6 +25,10 @@ from app.store.database import Connection, Database
 
 # How soon a worker tries again to load an active bundle that it could not.
 RETRY_S = 10.0
+
+NO_MONTHLY_MODELS = (
+    "the serving bundle is of format 1 or 2, which has no outlooks or estimates; fit it again"
+)
 
 log = logging.getLogger("brishti")
 
@@ -47,6 +53,12 @@ class View:
     def require_covered(self, station: Station) -> None:
         if not self.covers(station):
             raise ConflictError(f"{station.id} has no forecast: {why_uncovered(station)}")
+
+    def estimator_for(self, station: Station) -> Estimator:
+        self.require_covered(station)
+        if self.forecaster.estimator is None:
+            raise ConflictError(NO_MONTHLY_MODELS)
+        return self.forecaster.estimator
 
 
 def why_uncovered(station: Station) -> str:
@@ -78,7 +90,7 @@ class Desk:
                 register = stations.load(connection)
                 forecaster = Forecaster(bundle, register.stations)
                 held = HeldDays(forecaster.network.ids)
-                live = LiveDays(held, bundle.manifest.variables)
+                live = LiveDays(held, bundle.manifest.variables, lookback(forecaster.estimator))
                 view = self._view = View(token, register, forecaster, held, live)
         return view
 

@@ -8,15 +8,16 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from app.core.raindays import Issue
 from app.core.routing import Intensity, Route, Tier
+from app.inference import outlooks
 
 Basis = Literal["observations", "neighbours", "climatology"]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, serialize_by_alias=True)
 
 
-class Amount(_Part):
+class Amount(Part):
     mean: float
     normal: float
     """Climatology's mean for this station and date."""
@@ -24,7 +25,7 @@ class Amount(_Part):
     """By level: the nine deciles, 0.95 and 0.99."""
 
 
-class Classification(_Part):
+class Classification(Part):
     class_: Intensity = Field(alias="class")
     """The likeliest class: below 1 mm, below 11, below 44, or from 44."""
     confidence: float
@@ -35,7 +36,7 @@ class Classification(_Part):
     probabilities: dict[Intensity, float]
 
 
-class Total(_Part):
+class Total(Part):
     days: int
     """It covers so many rain days, starting with the one under way."""
     valid_from: AwareDatetime
@@ -45,7 +46,7 @@ class Total(_Part):
     """The chance of at least so many millimetres in all."""
 
 
-class Day(_Part):
+class Day(Part):
     date: dt.date
     """The day on which this rain day ends. Most of it falls on the day before."""
     lead: int
@@ -62,7 +63,30 @@ class Day(_Part):
     """With `members=true`: each member's own mean, in millimetres."""
 
 
-class Forecast(_Part):
+class MonthCount(Part):
+    """A month's dry days, which have less than 2 mm."""
+
+    month: str
+    expected: float
+    low: int
+    high: int
+    """From `low` to `high` is an 80% range."""
+    normal: float
+    days: int
+    days_observed: int
+    dry_days_observed: int
+    days_estimated: int
+    """Those that the gauge missed, and that other reports gave an estimate of."""
+
+
+class DryDays(MonthCount):
+    days_forecast: int
+    """Those taken from the daily forecast. All that is left of the month is taken as usual."""
+    basis: outlooks.Basis
+    """`days` joins the three kinds above. `normal` says that nothing known does better."""
+
+
+class Forecast(Part):
     station: str
     issued_at: AwareDatetime
     model_version: str
@@ -89,6 +113,8 @@ class Forecast(_Part):
     """Ten rain days, starting with the one under way."""
     totals: list[Total]
     """Over 2, 3, 5, 7 and 10 days. Empty for a bundle of format 1."""
+    dry_days: list[DryDays]
+    """This month and the next. Empty for a bundle of format 1 or 2."""
 
 
 def with_members(body: bytes, members: bytes) -> bytes:

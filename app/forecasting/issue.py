@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from app.core.errors import FieldError
+from app.core.gauges import Gauges
 from app.core.raindays import EARLIEST_DAY, Issue
 from app.core.record import Grid
-from app.core.screening import for_hindcast
+from app.core.screening import Reports, for_hindcast
 from app.forecasting.compose import Composed, compose, next_change
 from app.forecasting.desk import Desk, View
-from app.inference.forecaster import LOOKBACK, SCREENED_LOOKBACK
+from app.inference.forecaster import SCREENED_LOOKBACK
+from app.inference.outlooks import lookback
 from app.store import forecasts, verdicts
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
@@ -58,17 +60,18 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
         held = view.held.read(
             connection, view.manifest.variables, origin - SCREENED_LOOKBACK, origin
         )
-        judged = verdicts.standing(connection, origin - LOOKBACK, origin)
+        judged = verdicts.standing(connection, origin - lookback(view.forecaster.estimator), origin)
     record = for_hindcast(held.record(), view.forecaster.network.peers, judged)
+    reports = Reports(record, Gauges.of_reports(held, judged.rejected))
     moment = calendar.issue_time(origin, which)
-    (composed,) = compose(desk, view, record, [station.id], moment, (origin, which))
+    (composed,) = compose(desk, view, reports, [station.id], moment, (origin, which))
     return composed
 
 
 def _revise(before: Issued | None, composed: Composed, now: datetime, until: datetime) -> Issued:
-    forecast, members = composed
+    forecast, members, outlook = composed
     content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
-    digest = hashlib.sha256(content + members).hexdigest()[:20]
+    digest = hashlib.sha256(content + members + (outlook or b"")).hexdigest()[:20]
     revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
     if before and before.status.digest == digest:
         body = before.body
@@ -79,4 +82,4 @@ def _revise(before: Issued | None, composed: Composed, now: datetime, until: dat
         modified_s = max(int(now.timestamp()), modified_s + 1)
         body = forecast.model_dump_json().encode()
     status = Status(False, now.timestamp(), until.timestamp(), modified_s, revision, digest)
-    return Issued(forecast.station, status, body, members)
+    return Issued(forecast.station, status, body, members, outlook)

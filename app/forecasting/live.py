@@ -5,11 +5,12 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from app.core.gauges import Gauges
 from app.core.record import Grid, Record
 from app.core.repeats import Lags, repeats
-from app.core.screening import withheld, without
+from app.core.screening import Reports, withheld, without
 from app.forecasting.held import HeldDays
-from app.inference.forecaster import LOOKBACK, SCREENED_LOOKBACK
+from app.inference.forecaster import SCREENED_LOOKBACK
 from app.store import verdicts
 from app.store.database import Connection
 
@@ -20,8 +21,8 @@ _ZONE_SLACK = timedelta(days=3)
 class LiveDays:
     """Used only in write transactions, and so by one thread at a time."""
 
-    def __init__(self, held: HeldDays, variables: Sequence[str]) -> None:
-        self._held, self._variables = held, variables
+    def __init__(self, held: HeldDays, variables: Sequence[str], lookback: timedelta) -> None:
+        self._held, self._variables, self._lookback = held, variables, lookback
         self._checked: tuple[Record, Lags] | None = None
 
     def read(self, connection: Connection, now: datetime) -> Grid:
@@ -29,13 +30,14 @@ class LiveDays:
         first, last = now.date() - SCREENED_LOOKBACK - _ZONE_SLACK, now.date() + _ZONE_SLACK
         return self._held.read(connection, self._variables, first, last)
 
-    def usable(self, connection: Connection, reported: Grid) -> Record:
+    def usable(self, connection: Connection, reported: Grid) -> Reports:
         """What forecasts may see of it."""
         whole = reported.record()
-        record = whole.between(whole.last - LOOKBACK - 2 * _ZONE_SLACK, whole.last)
+        record = whole.between(whole.last - self._lookback - 2 * _ZONE_SLACK, whole.last)
         lags = self._repeats(whole)[:, -record.values.shape[1] :]
         judged = verdicts.standing(connection, record.first, record.last)
-        return without(record, withheld(record, lags, judged))
+        gauges = Gauges.of_reports(reported.between(record.first, record.last), judged.rejected)
+        return Reports(without(record, withheld(record, lags, judged)), gauges)
 
     def _repeats(self, record: Record) -> Lags:
         """Worked out again only for the stations whose values have changed."""

@@ -16,13 +16,16 @@ from app.core.calibration import TERMS, Blends, Estimates
 from app.core.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
 from app.core.errors import BundleError, FieldError
 from app.core.features import feature_names
+from app.core.month_sums import TREND
+from app.core.months import YEAR_MONTHS
 from app.core.normals import Normals
 from app.core.raindays import YEAR_DAYS, Issue
 from app.core.totals import NORMALS_EVERY_DAYS, SPANS
 from app.core.variables import RAIN, WEATHER
 from app.inference.fallback import LEADS, issues_for
-from app.inference.graph import Graph
+from app.inference.graph import checked_graph
 from app.inference.manifest import FORMAT, MANIFEST_FILE, TABLES_FILE, Manifest, Model
+from app.inference.monthly import MonthlyModels, MonthlyTables
 
 SHIPPED_BUNDLE = Path(__file__).parents[1] / "bundled" / "model"
 
@@ -36,7 +39,7 @@ class Ensemble:
         self.features = list(dict.fromkeys(name for model in models for name in model.features))
         places = {name: place for place, name in enumerate(self.features)}
         self._columns = [np.array([places[name] for name in model.features]) for model in models]
-        self._graphs = [_graph(model, files[model.file]) for model in models]
+        self._graphs = [checked_graph(m.file, files[m.file], len(m.features)) for m in models]
         self.shape_figures = [graph.figures - 1 for graph in self._graphs]
 
     def run(self, rows: NDArray[np.float32]) -> Estimates:
@@ -67,6 +70,7 @@ class Bundle:
             if manifest.format > 1:
                 for_totals = len(SPANS), len(TERMS), len(TOTALS_LADDER_MM)
                 self.totals[issue] = _table(tables, f"{issue}_totals", for_totals)
+        self.monthly = _monthly(manifest, files, tables)
 
 
 def checksum(content: bytes) -> str:
@@ -106,16 +110,6 @@ def _read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def _graph(model: Model, content: bytes) -> Graph:
-    try:
-        graph = Graph(content)
-    except BundleError as error:
-        raise BundleError(f"{model.file}: {error}") from error
-    if graph.width != len(model.features):
-        raise BundleError(f"{model.file} takes {graph.width} features, not {len(model.features)}")
-    return graph
-
-
 def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
     """The shape of each of `Normals`' tables."""
     stations, variables = len(manifest.stations), len(manifest.variables)
@@ -125,6 +119,7 @@ def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
         "spread": (YEAR_DAYS, stations, variables),
         "steps": (YEAR_DAYS, stations, len(LADDER_MM)),
         "totals": (YEAR_DAYS // NORMALS_EVERY_DAYS, stations, totals),
+        "months": (YEAR_MONTHS, stations, TREND.stop * bool(manifest.monthly)),
     }
 
 
@@ -135,6 +130,8 @@ def _read_tables(content: bytes, manifest: Manifest) -> Tables:
         if manifest.format == 1:  # it had no totals, and one member, which was the blend
             tables["totals"] = np.zeros(shapes["totals"])
             tables |= {issue.value: np.array([tables[issue]] * 2) for issue in Issue}
+        if not manifest.monthly:
+            tables["months"] = np.zeros(shapes["months"])
         fits = all(tables[name].shape == shape for name, shape in shapes.items())
         finite = all(np.isfinite(table).all() for table in tables.values())
     except (ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
@@ -144,6 +141,16 @@ def _read_tables(content: bytes, manifest: Manifest) -> Tables:
     if not finite:
         raise BundleError(f"{TABLES_FILE} holds a value that is not a number")
     return tables
+
+
+def _monthly(
+    manifest: Manifest, files: Mapping[str, bytes], tables: Tables
+) -> MonthlyModels | None:
+    if manifest.monthly is None:
+        return None
+    neutral = vars(MonthlyTables.neutral(len(manifest.stations)))
+    own = MonthlyTables(*(_table(tables, name, like.shape) for name, like in neutral.items()))
+    return MonthlyModels.load(manifest.monthly, manifest.variables, files, own)
 
 
 def _table(tables: Tables, name: str, shape: tuple[int, ...]) -> Floats:

@@ -1,8 +1,14 @@
 """A bundle's model card: what it learnt from, and how well it did."""
 
+from typing import Literal, get_args
+
 from pydantic import BaseModel, ConfigDict
 
+from app.core.gap_features import Source
 from app.core.raindays import Issue
+
+Figure = Literal["dry_days", "rain_mm"]
+FIGURES: tuple[Figure, ...] = get_args(Figure)
 
 
 class Part(BaseModel):
@@ -65,6 +71,46 @@ class Reliability(Part):
     happened: float
 
 
+class MonthScore(Part):
+    """One station's, beside the plain mean of each calendar month."""
+
+    job: str
+    """`mid_month`, `next_month`, `year_ahead`, `silent_SOURCE`, or `process_NAME` for one alone."""
+    figure: Figure
+    station: str
+    months: int
+    rmse: float
+    calendar_rmse: float
+    r2: float
+    """Squared correlation."""
+    calendar_r2: float
+    in_range: float | None
+    """The share of `varying_months` that lay in their 80% range."""
+
+
+class DayScore(Part):
+    """How often a station's missed days would have been given the right class."""
+
+    source: Source
+    station: str
+    days: int
+    accuracy: float
+    climatology_accuracy: float
+
+
+class MonthlyScores(Part):
+    varying_months: list[int]
+    """The eight in which dry days vary most."""
+    trend: dict[Figure, bool]
+    """Whether the validation years supported one."""
+    months_ahead: dict[Figure, int]
+    """How far the process that looks ahead is served. Past that, it had no skill."""
+    blend: dict[str, dict[Figure, float]]
+    """By `SOURCE.PROCESS`, that process's weight beside the sum of a silent month's days."""
+    months: list[MonthScore]
+    days: list[DayScore]
+
+
 class Data(Part):
     """Of the training and validation years."""
 
@@ -88,4 +134,6 @@ class Card(Part):
     totals: list[TotalScore]
     members: list[MemberScore]
     reliability: list[Reliability]
+    monthly: MonthlyScores | None = None
+    """Null for a bundle of format 2."""
     limits: list[str]

@@ -9,17 +9,20 @@ from numpy.typing import NDArray
 from app.core.calibration import Blends
 from app.core.distribution import LADDER_MM, Distribution, Floats
 from app.core.features import HISTORY, features
+from app.core.months import LONGEST_MONTH_DAYS
 from app.core.network import Network, Places
-from app.core.raindays import Days, Issue, day_of_year
+from app.core.raindays import DAY, Days, Issue, day_of_year
 from app.core.record import Record
 from app.core.repeats import MEMORY
 from app.core.stations import Station
 from app.core.totals import total_distribution, total_terms, usual_steps
 from app.inference.bundle import Bundle
+from app.inference.estimator import Estimator
 from app.inference.fallback import LEADS, OLDEST_ORIGIN, Evidence, Footing, find_footing
 
-# How far before its last finished rain day a forecast can look, and the screening of that.
-LOOKBACK = OLDEST_ORIGIN + HISTORY
+# How far before its last finished rain day a forecast can look, and the screening of that. It looks
+# furthest to estimate a missed day at the start of the month.
+LOOKBACK = max(OLDEST_ORIGIN, DAY * (LONGEST_MONTH_DAYS - 1)) + HISTORY
 SCREENED_LOOKBACK = LOOKBACK + MEMORY
 
 AHEAD = np.arange(1, LEADS + 1)
@@ -48,6 +51,8 @@ class Forecaster:
     def __init__(self, bundle: Bundle, stations: Sequence[Station]) -> None:
         self.bundle = bundle
         self.network = Network.covering(stations, bundle.manifest.stations, bundle.normals)
+        models, whole_mm = bundle.monthly, bundle.manifest.whole_mm
+        self.estimator = Estimator(self.network, models, whole_mm) if models else None
         tested = bundle.manifest.skill
         self._skill = {i: np.array([tested[i][case] for case in Evidence]) for i in Issue}
 

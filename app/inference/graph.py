@@ -10,9 +10,10 @@ from app.inference.fallback import LEADS
 
 
 class Graph:
-    """A member, from float32 [row, feature] to one or more figures for each lead."""
+    """A model, from float32 [row, feature] to one or more figures for each lead."""
 
-    def __init__(self, onnx: bytes) -> None:
+    def __init__(self, onnx: bytes, leads: int = LEADS) -> None:
+        self._leads = leads
         options = onnxruntime.SessionOptions()
         # One thread adds the trees in one order, whatever the batch, and leaves polls a core.
         options.intra_op_num_threads = 1
@@ -32,5 +33,15 @@ class Graph:
         # A lone row takes another route through matrix products, and its last bit would differ.
         batch = rows.repeat(2, axis=0) if len(rows) == 1 else rows
         output = self._session.run(None, {self._input.name: batch})[0][: len(rows)]
-        figures: Floats = output.reshape(len(rows), -1, LEADS).astype(np.float64)
+        figures: Floats = output.reshape(len(rows), -1, self._leads).astype(np.float64)
         return figures
+
+
+def checked_graph(file: str, content: bytes, features: int, leads: int = LEADS) -> Graph:
+    try:
+        graph = Graph(content, leads)
+    except BundleError as error:
+        raise BundleError(f"{file}: {error}") from error
+    if graph.width != features:
+        raise BundleError(f"{file} takes {graph.width} features, not {features}")
+    return graph

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from app.core.gap_features import Source
+from app.core.month_features import MonthModel
 from app.core.raindays import Issue
 from app.core.stations import Station
 from app.inference.card import Card, Part
 from app.inference.fallback import LEADS, Evidence
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST_FILE = "manifest.json"
 TABLES_FILE = "tables.npz"
 CARD_FILE, SKILL_FILE, RELIABILITY_FILE = CARD_FILES = "CARD.md", "skill.svg", "reliability.svg"
@@ -39,6 +41,19 @@ class Model(Part):
     export_error: float  # the largest gap from the native model that the gate saw
 
 
+class MonthlyFile(Part):
+    file: FileName
+    features: Annotated[list[str], Field(min_length=1)]
+    export_error: float
+
+
+class Monthly(Part):
+    """The models of missed days, by what they stand on, and those of whole months."""
+
+    days: dict[Source, MonthlyFile]
+    months: dict[MonthModel, MonthlyFile]
+
+
 class Scores(Part):
     """By lead, with every report in. Each stands beside climatology's."""
 
@@ -62,6 +77,7 @@ class Manifest(Part):
     skill: Annotated[dict[Issue, ByEvidence], Field(min_length=len(Issue))]
     stations: list[Station]
     checksums: dict[FileName, str]
+    monthly: Monthly | None = None  # formats 1 and 2 have none
     card: Card | None = None  # format 1 has none
 
     @property
@@ -71,4 +87,7 @@ class Manifest(Part):
     @property
     def files(self) -> list[str]:
         """Those that forecasts need, besides this one."""
-        return [TABLES_FILE, *(model.file for model in self.models)]
+        monthly = (
+            [*self.monthly.days.values(), *self.monthly.months.values()] if self.monthly else []
+        )
+        return [TABLES_FILE, *(m.file for m in self.models), *(m.file for m in monthly)]

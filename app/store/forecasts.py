@@ -39,6 +39,7 @@ class Issued(NamedTuple):
     status: Status
     body: bytes
     members: bytes  # for each day, a JSON object of their estimates
+    outlook: bytes | None  # a JSON list of months, if the bundle has monthly models
 
 
 _STATUSES = sa.select(*forecasts.c[("station_id", *Status._fields)])
@@ -50,13 +51,19 @@ def statuses(connection: sa.Connection) -> dict[str, Status]:
 
 def load(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Issued]:
     rows = connection.execute(_LOAD, {"ids": ids})
-    return {row[0]: Issued(row[0], Status(*row[1:-2]), *row[-2:]) for row in rows}
+    return {row[0]: Issued(row[0], Status(*row[1:-3]), *row[-3:]) for row in rows}
 
 
 def save(connection: sa.Connection, issued: Sequence[Issued]) -> None:
     rows = [
-        {"station_id": id_, "body": body, "members": members, **status._asdict()}
-        for id_, status, body, members in issued
+        {
+            "station_id": id_,
+            "body": body,
+            "members": members,
+            "outlook": outlook,
+            **status._asdict(),
+        }
+        for id_, status, body, members, outlook in issued
     ]
     upsert(connection, forecasts, rows)
 

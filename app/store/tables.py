@@ -99,6 +99,7 @@ forecasts = sa.Table(
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),
     sa.Column("members", sa.LargeBinary),
+    sa.Column("outlook", sa.LargeBinary),
 )
 
 verdicts = sa.Table(

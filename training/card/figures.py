@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from app.core.months import month_of_year
 from app.core.raindays import Days, Issue
 from app.core.routing import CLASS_EDGES_MM
 from app.core.scores import skill
@@ -31,7 +31,9 @@ LIMITS = (
     "The wettest days are underforecast. Base warnings on the chances, never on the mean.",
     "Scores are for the stations listed, with the reports that the record holds. They are "
     "untested at a new station, and lower when reports are late.",
-    "Normals come from the training years, and do not follow a changing climate.",
+    "Normals come from past years, and do not follow a changing climate.",
+    "Gauges cannot foresee a wet or dry season. An outlook whose basis is `normal` is only that.",
+    "An estimate for a silent gauge misses local storms, and is never a reading.",
 )
 
 
@@ -80,12 +82,8 @@ def _rounded(values: Any) -> Any:
     return (np.round(np.asarray(values, np.float64), 4) + 0.0).tolist()
 
 
-def _month(days: Days) -> NDArray[np.int64]:
-    return days.astype("M8[M]").astype(np.int64) % 12 + 1
-
-
 def _data(data: Split) -> card.Data:
-    record, month = data.clean, _month(data.clean.days)
+    record, month = data.clean, month_of_year(data.clean.days)
     rain, reports = np.nansum(record.rain, axis=1), np.isfinite(record.rain).sum(axis=1)
     daily_mm = np.bincount(month, rain) / np.maximum(np.bincount(month, reports), 1)
     misdated = (data.faults["dated_early"] | data.faults["dated_late"]).any(axis=(0, 1))
@@ -94,7 +92,7 @@ def _data(data: Split) -> card.Data:
         values=dict(zip(record.variables, used, strict=True)),
         left_out={check: int(mask.sum()) for check, mask in data.faults.items()},
         misdated_gauges=np.array(record.station_ids)[misdated].tolist(),
-        wet_months=sorted((np.argsort(daily_mm[1:])[-WET_MONTHS:] + 1).tolist()),
+        wet_months=sorted((np.argsort(daily_mm)[-WET_MONTHS:] + 1).tolist()),
     )
 
 
@@ -107,7 +105,7 @@ def _by_lead(marks: Marks, issue: Issue) -> Iterator[card.LeadScore]:
 def _by_season(marks: Marks, issue: Issue) -> Iterator[card.SeasonScore]:
     for lead in DETAILED_LEADS:
         for number, season in enumerate(SEASONS):
-            rows = _month(marks.origin + lead) % 12 // 3 == number
+            rows = (month_of_year(marks.origin + lead) + 1) % 12 // 3 == number
             for fields in scored(marks.daily[rows, lead - 1], marks.origin[rows]):
                 yield card.SeasonScore(issue=issue, lead=lead, season=season, **fields)
 
@@ -121,7 +119,7 @@ def _by_station(marks: Marks, issue: Issue, ids: Sequence[str]) -> Iterator[card
 
 
 def _totals(marks: Marks, issue: Issue, wet_months: list[int]) -> Iterator[card.TotalScore]:
-    wet = np.isin(_month(marks.origin), wet_months)
+    wet = np.isin(month_of_year(marks.origin) + 1, wet_months)
     for span, days in enumerate(SPANS):
         above = marks.above_q90[wet & ~np.isnan(marks.totals.ours[:, span]), span]
         share = _rounded(above.mean()) if len(above) else None

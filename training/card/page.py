@@ -1,11 +1,12 @@
 """The card as a page that people read."""
 
-import re
 from calendar import month_abbr
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from app.inference.card import Card, Score
 from app.inference.manifest import CARD_FILE, RELIABILITY_FILE, SKILL_FILE, Manifest
+from training.card.markdown import percent, plain, table
+from training.card.months_page import monthly_sections
 from training.card.plots import reliability_plot, skill_plot
 
 _SCORE = ("CRPS, mm", "Climatology", "Persistence", "Skill", "95% interval")
@@ -14,6 +15,7 @@ _SHOWN_LEADS = 3
 
 def card_files(manifest: Manifest, card: Card) -> dict[str, bytes]:
     sections = [f"# Model card: {manifest.version}", *_data(manifest, card), *_scores(card)]
+    sections += monthly_sections(card.monthly) if card.monthly else []
     sections += ["## Limits", "\n".join(f"- {limit}" for limit in card.limits)]
     return {
         CARD_FILE: ("\n\n".join(sections) + "\n").encode(),
@@ -28,16 +30,16 @@ def _data(manifest: Manifest, card: Card) -> list[str]:
 
     optimistic = "" if card.held_out else ", the validation years again, so **scores are too high**"
     rows = [
-        ("Source", _plain(manifest.credit)),
+        ("Source", plain(manifest.credit)),
         ("Stations", len(manifest.stations)),
         ("Trained on", f"{manifest.trained}, with seed {card.seed}"),
         ("Blended and calibrated on", manifest.validated),
         ("Scored on", f"{manifest.scored}{optimistic}"),
         ("Values used", counts(card.data.values)),
         ("Values left out", counts(card.data.left_out)),
-        ("Misdated gauges", _plain(", ".join(card.data.misdated_gauges)) or "None found"),
+        ("Misdated gauges", plain(", ".join(card.data.misdated_gauges)) or "None found"),
     ]
-    return ["## Data", _table(("", ""), rows)]
+    return ["## Data", table(("", ""), rows)]
 
 
 def _scores(card: Card) -> list[str]:
@@ -50,17 +52,20 @@ def _scores(card: Card) -> list[str]:
         "Persistence says that the latest reported amount will fall each day. Intervals come from "
         "resampling blocks of 30 days, with all their stations.",
         f"![Skill by lead, and of totals]({SKILL_FILE})",
-        _table(("Issue", "Lead", *_SCORE), [(r.issue, r.lead, *_cells(r)) for r in card.by_lead]),
+        table(("Issue", "Lead", *_SCORE), [(r.issue, r.lead, *_cells(r)) for r in card.by_lead]),
         "## Totals",
         f"The 0.9 quantile should be passed on a tenth of days in the wettest months ({wet}).",
-        _table(
+        table(
             ("Issue", "Days", *_SCORE, "Passed it"),
-            [(r.issue, r.days, *_cells(r), _share(r.above_q90_in_wet_months)) for r in card.totals],
+            [
+                (r.issue, r.days, *_cells(r), percent(r.above_q90_in_wet_months))
+                for r in card.totals
+            ],
         ),
         "## Members",
         f"Each cell gives leads {leads}. A member's skill is with a calibration of its own. The "
         "loss is the skill that the blend gives up when it is fitted again without that member.",
-        _table(
+        table(
             ("Issue", "Member", "Weight", "Skill alone", "Loss without it"),
             [
                 (r.issue, r.member, _near(r.weight, 2), _near(r.skill, 3), _near(r.loss_without, 4))
@@ -70,14 +75,14 @@ def _scores(card: Card) -> list[str]:
         "## Reliability",
         f"![How often rain came, against its forecast chance]({RELIABILITY_FILE})",
         "## By season",
-        _table(
+        table(
             ("Issue", "Lead", "Season", *_SCORE),
             [(r.issue, r.lead, r.season, *_cells(r)) for r in card.by_season],
         ),
         "## By station, at lead 1",
-        _table(
+        table(
             ("Issue", "Station", *_SCORE),
-            [(r.issue, _plain(r.station), *_cells(r)) for r in card.by_station if r.lead == 1],
+            [(r.issue, plain(r.station), *_cells(r)) for r in card.by_station if r.lead == 1],
         ),
     ]
 
@@ -92,17 +97,3 @@ def _cells(score: Score) -> list[str]:
 
 def _near(by_lead: Sequence[float], digits: int) -> str:
     return " / ".join(f"{figure:.{digits}f}" for figure in by_lead[:_SHOWN_LEADS])
-
-
-def _share(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
-def _plain(text: str) -> str:
-    """A user's text, with nothing that Markdown would act on."""
-    return re.sub(r"[\\`*_\[\]<>|&~!$]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [titles, ["---"] * len(titles), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

@@ -1,0 +1,104 @@
+"""Inputs of the models that work on whole months.
+
+Most are named `series.view.window`, and are monthly anomalies: `wet.near.month` is how far
+the near neighbours' share of wet days lay from its normal. A model that looks ahead has the
+`last1`, `last3` and `last12` whole months, and the `year_before` the month that it is asked about.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.distribution import Floats
+from app.core.features import ALL_VIEWS, WET
+from app.core.gauges import wet_days
+from app.core.month_sums import MEANS, RAIN_MM
+from app.core.months import YEAR_MONTHS, Months, by_month, lengths, month_days, month_of_year
+from app.core.network import Network, Places
+from app.core.raindays import day_of_year
+from app.core.record import Record
+from app.core.variables import RAIN
+
+MonthModel = Literal["neighbours", "weather", "ahead"]
+
+# A station's month counts if it has this share of its days.
+_LEAST_SHARE = 0.8
+_PAST = {f"last{count}": count for count in (1, 3, YEAR_MONTHS)}
+_SETTING = (f"{WET}.normal", f"{RAIN}.normal", "latitude", "longitude")
+
+
+def month_feature_names(variables: Sequence[str], model: MonthModel) -> list[str]:
+    """The first is one that the model cannot do without."""
+    names = {
+        "neighbours": [
+            *(f"{WET}.{view}.month" for view in ALL_VIEWS[1:11]),
+            *(f"{RAIN}.{view}.month" for view in ALL_VIEWS[1:3]),
+        ],
+        "weather": [f"{variable}.own.month" for variable in variables[1:]],
+        "ahead": [
+            f"{series}.{view}.{window}"
+            for window in (*_PAST, "year_before")
+            for series in (WET, RAIN)
+            for view in ("own", "region")
+        ],
+    }[model]
+    return [*names, *_SETTING, *["ahead"] * (model == "ahead")]
+
+
+def anomaly_units(network: Network, months: Months) -> Floats:
+    """What a day gains for an anomaly of 1, as [month, station, 2]: wet days, and millimetres.
+
+    Rain's unit grows with the root of its normal, as its spread does.
+    """
+    rain = np.sqrt(network.normals.months[month_of_year(months), :, RAIN_MM] + 1.0, dtype=float)
+    return np.stack([np.ones_like(rain), rain], axis=-1)
+
+
+def month_anomalies(network: Network, record: Record, months: Months) -> Floats:
+    """[month, station, series], for wet days, rain and then the weather."""
+    rain, *weather = by_month(record, months)
+    season = day_of_year(month_days(months)[0])
+    daily = np.stack([wet_days(rain), rain, *weather], axis=-1)
+    daily[..., 2:] -= network.normals.mean[season][..., 1:]
+    days = np.isfinite(daily).sum(axis=1)
+    enough = days >= _LEAST_SHARE * lengths(months)[:, None, None]
+    means: Floats = np.nansum(daily, axis=1, dtype=float) / np.where(enough, days, np.nan)
+    means[..., MEANS] -= network.normals.months[month_of_year(months), :, MEANS]
+    means[..., MEANS] /= anomaly_units(network, months)
+    return means
+
+
+def month_features(
+    names: Sequence[str],
+    network: Network,
+    record: Record,
+    months: Months,
+    targets: Places,
+    ahead: NDArray[np.int64] | int = 0,
+) -> NDArray[np.float32]:
+    """[month, target, feature], where each month lies so far `ahead` of the one under way."""
+    span = np.arange((months - ahead).min() - YEAR_MONTHS, months.max() + 1)
+    anomalies, series = month_anomalies(network, record, span), [WET, *record.variables]
+    row = (months - span[0]).astype(np.int64)
+    under_way = row - ahead
+    windows = {name: under_way[:, None] - 1 - np.arange(count) for name, count in _PAST.items()}
+    windows |= {"month": row[:, None], "year_before": row[:, None] - YEAR_MONTHS}
+    normals = network.normals.months[month_of_year(months)[:, None], targets]
+    setting = *np.moveaxis(normals[..., MEANS], -1, 0), *network.position[targets].T
+    plain = dict(zip(_SETTING, setting, strict=True)) | {"ahead": (row - under_way)[:, None]}
+
+    def anomaly(name: str, view: str, window: str) -> Floats:
+        rows = windows[window]
+        values = anomalies[rows, :, series.index(name)]
+        known = ~np.isnan(values) & ((rows < under_way[:, None]) | (window == "month"))[..., None]
+        weights = network.weights[ALL_VIEWS.index(view), targets].T
+        weight = known.sum(axis=1) @ weights
+        mean: Floats = np.where(known, values, 0).sum(axis=1) @ weights
+        return mean / np.where(weight > 0, weight, np.nan)
+
+    table = np.empty((len(months), len(targets), len(names)), np.float32)
+    for column, name in enumerate(names):
+        table[..., column] = plain[name] if name in plain else anomaly(*name.split(".")).round(6)
+    return table

@@ -1,0 +1,135 @@
+"""Estimates of the days and months that a gauge missed. None is ever stored."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+
+from app.core.distribution import Distribution
+from app.core.features import HISTORY
+from app.core.gap_features import NEIGHBOURS, SOURCES
+from app.core.gauges import DRY_BELOW_MM, Gauges
+from app.core.lookahead import known_at
+from app.core.month_sums import RANGE_LEVELS
+from app.core.months import Months, bounds
+from app.core.network import Places
+from app.core.raindays import DAY, day_of_year
+from app.core.record import Record
+from app.core.repeats import MEMORY
+from app.core.routing import classified
+from app.core.screening import for_hindcast
+from app.core.stations import Station
+from app.core.summary import Summary, mean_mm
+from app.core.variables import VARIABLES
+from app.forecasting.desk import Desk
+from app.forecasting.month_documents import EstimatedDays, EstimatedMonths
+from app.forecasting.month_items import month_items
+from app.forecasting.months import station_gauges
+from app.inference.estimator import EVERY_SOURCE, Estimator
+from app.store import verdicts
+
+# What to leave out as though it had never been reported: the station's rain, or all of it.
+Ignored = Literal["rain", "station"]
+
+_LONGEST_TOTAL = timedelta(days=VARIABLES["rain_days"].high)
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    estimator: Estimator
+    record: Record
+    gauges: Gauges  # the station's alone, on the wanted days that have ended
+    target: Places
+    allowed: int
+    about: dict[str, Any]
+
+
+def estimated_days(
+    desk: Desk, station: Station, first: date, last: date, ignored: Ignored | None
+) -> EstimatedDays:
+    known = _inputs(desk, station, first, last, ignored)
+    rain_mm, _, rained = known.gauges.values[..., 0]
+    days, network = known.gauges.days[missed := np.isnan(rain_mm)], known.estimator.network
+    places = known.target.repeat(len(days))
+    rain, source = known.estimator.days(
+        known.record, days, places, rained[missed] == 1, known.allowed
+    )
+    usual = network.normals.steps[day_of_year(days), places].astype(np.float64)
+    summary, ranges = Summary.of(rain), rain.quantiles(RANGE_LEVELS).round(2)
+    normals = mean_mm(Distribution.from_steps(usual, rain.whole_mm))
+    dry = (1 - rain.exceedance([DRY_BELOW_MM])[:, 0]).round(4)
+    columns = days, source, dry, summary.mean, ranges, normals, summary.classes
+    items = [
+        {
+            "date": day,
+            "basis": SOURCES[basis],
+            "dry_chance": chance,
+            "rain_mm": {"mean": mean, "low": low, "high": high, "normal": normal},
+            "intensity": classified(classes),
+        }
+        for day, basis, chance, mean, (low, high), normal, classes in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
+    ]
+    return EstimatedDays.model_validate(known.about | {"days": items})
+
+
+def estimated_months(
+    desk: Desk, station: Station, wanted: Months, ignored: Ignored | None
+) -> EstimatedMonths:
+    """Those that have ended with a missed day. The month under way has its outlook."""
+    known = _inputs(desk, station, *bounds(wanted), ignored)
+    estimator, items = known.estimator, []
+    if len(months := wanted[wanted < np.datetime64(known.gauges.last + DAY, "M")]):
+        days = estimator.month_days(
+            known.record, known.gauges, months, known.target, known.gauges.last, known.allowed
+        )
+        (every,) = month_items(
+            months,
+            estimator.months(known.record, days, months, known.target),
+            estimator.normal(months, known.target),
+            days.count(np.isfinite(days.seen[0])),
+            days_estimated=days.count(days.source > 0),
+            basis=np.array(SOURCES)[days.main_source],
+        )
+        items = list(compress(every, days.count(days.source >= 0)[:, 0]))
+    return EstimatedMonths.model_validate(known.about | {"months": items})
+
+
+def _inputs(
+    desk: Desk, station: Station, first: date, last: date, ignored: Ignored | None
+) -> _Inputs:
+    with desk.database.read() as connection:
+        view, now = desk.view(connection), desk.clock()
+        estimator, network = view.estimator_for(station), view.forecaster.network
+        origin, issue = station.calendar.latest_issue(now)
+        last = min(last, origin)
+        gauges = station_gauges(connection, station, first, last + _LONGEST_TOTAL).between(
+            first, last
+        )
+        if ignored:
+            gauges.values[:] = np.nan
+        # The network is read only around the missed days.
+        missed = gauges.days[np.isnan(gauges.values[:2, :, 0]).any(axis=0)].tolist() or [last]
+        start, end = missed[0] - HISTORY, missed[-1]
+        reported = view.held.read(connection, view.manifest.variables, start - MEMORY, end).record()
+        judged = verdicts.standing(connection, start, end)
+    place = network.places[station.id]
+    record = for_hindcast(reported, network.peers, judged)
+    about = {
+        "station": station.id,
+        "simulated": desk.simulated,
+        "model_version": view.manifest.version,
+        "trained_station": bool(network.trained[place]),
+        "threshold_mm": DRY_BELOW_MM,
+    }
+    return _Inputs(
+        estimator,
+        known_at(network, record, origin, network.calendar_of[place], issue),
+        gauges,
+        np.array([place]),
+        NEIGHBOURS if ignored == "station" else EVERY_SOURCE,
+        about,
+    )
