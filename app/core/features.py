@@ -85,6 +85,13 @@ def features(
     return table
 
 
+def spanned(days: Days, places: Places) -> tuple[tuple[Days, Places], tuple[Places, Places]]:
+    """The days and the targets that pairs of them span, and each pair's place in such a table."""
+    each_day, day = np.unique(days, return_inverse=True)
+    targets, target = np.unique(places, return_inverse=True)
+    return (each_day, targets), (day, target)
+
+
 def _series(variables: Sequence[str]) -> list[str]:
     return [*variables, WET, *(name + REBASED for name in variables[1:])]
 

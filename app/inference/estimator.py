@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.core.distribution import Distribution, Floats, steps_of_bins
+from app.core.features import spanned
 from app.core.gap_features import NEIGHBOURS, SOURCES, WEATHER, gap_features, sources_at_hand
 from app.core.gauges import Gauges
 from app.core.month_features import MonthModel, anomaly_units, month_features
@@ -21,8 +21,9 @@ from app.inference.monthly import SAME_MONTH, MonthlyModels
 
 EVERY_SOURCE = NEIGHBOURS | WEATHER
 
-# Bounds the memory of features for many days.
-_CELLS_AT_ONCE = 4_000
+# Features cost as much for each day and station that a batch spans, missed or not. So a large
+# network, whose gaps are scattered, goes a day at a time.
+_CELLS_AT_ONCE = 1_000
 _CERTAIN = 20.0  # in log odds
 
 
@@ -72,15 +73,14 @@ class Estimator:
         steps = self.network.normals.steps[day_of_year(days), places].astype(np.float64)
         source = np.zeros(len(days), np.int64)
         for part in _batches(days, places):
-            on, day = np.unique(days[part], return_inverse=True)
-            targets, target = np.unique(places[part], return_inverse=True)
-            at_hand = sources_at_hand(self.network, record, on, targets)[day, target]
-            source[part] = self._best[at_hand & allowed]
+            grid, at = spanned(days[part], places[part])
+            source[part] = self._best[sources_at_hand(self.network, record, *grid)[at] & allowed]
             for each in set(source[part].tolist()) - {0}:
-                model, rows = self.models.days[each], source[part] == each
-                table = gap_features(model.features, self.network, record, on, targets)
-                shift = steps_of_bins(model.run(table[day[rows], target[rows]])) - steps[part][rows]
-                steps[part][rows] += self.models.tables.gap_trust[each] * shift
+                model, rows = self.models.days[each], part[source[part] == each]
+                grid, at = spanned(days[rows], places[rows])
+                chances = model.run(gap_features(model.features, self.network, record, *grid)[at])
+                shift = steps_of_bins(chances) - steps[rows]
+                steps[rows] += self.models.tables.gap_trust[each] * shift
         steps[rained, 0] = _CERTAIN
         return Distribution.from_steps(steps, self._whole_mm), source
 
@@ -173,11 +173,9 @@ class Estimator:
         return day_figures(Distribution.from_steps(steps, self._whole_mm))
 
 
-def _batches(days: Days, places: Places) -> list[slice]:
-    """Runs of whole days. Features cost as much for each day and station that a run spans."""
-    starts = np.flatnonzero(np.diff(days, prepend=days[:1] - 1))
-    cuts = [
-        *starts[:: max(_CELLS_AT_ONCE // max(len(np.unique(places)), 1), 1)].tolist(),
-        len(days),
-    ]
-    return [slice(start, end) for start, end in pairwise(cuts)]
+def _batches(days: Days, places: Places) -> list[NDArray[np.int64]]:
+    """The places of pairs, in runs of whole days."""
+    if not len(days):
+        return []
+    each = max(_CELLS_AT_ONCE // len(np.unique(places)), 1)
+    return np.split(np.arange(len(days)), np.unique(days, return_index=True)[1][each::each])

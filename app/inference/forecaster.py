@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from app.core.calibration import Blends
 from app.core.distribution import LADDER_MM, Distribution, Floats
-from app.core.features import HISTORY, features
+from app.core.features import HISTORY, features, spanned
 from app.core.months import LONGEST_MONTH_DAYS
 from app.core.network import Network, Places
 from app.core.raindays import DAY, Days, Issue, day_of_year
@@ -94,9 +94,8 @@ class Forecaster:
         self, blends: Blends, record: Record, origins: Days, places: Places, issue: Issue
     ) -> Floats:
         """[blend, row, lead, rung] for pairs of origin and station."""
-        days, day = np.unique(origins, return_inverse=True)
-        targets, target = np.unique(places, return_inverse=True)
+        grid, at = spanned(origins, places)
         ensemble = self.bundle.ensembles[issue]
-        table = features(ensemble.features, self.network, record, days, targets, issue)
+        table = features(ensemble.features, self.network, record, *grid, issue)
         normal = normals_ahead(self.network, origins, places).astype(np.float64)
-        return blends.shifts(ensemble.run(table[day, target]), normal)
+        return blends.shifts(ensemble.run(table[at]), normal)
