@@ -27,6 +27,8 @@ def measure(settings: dict[str, str], scratch: Path) -> Iterator[Result]:
             ("Poll, 304", public.url + poll, f"If-None-Match: {etag}"),
             ("Poll, private", private.url + poll, f"Authorization: Bearer {KEY}"),
             ("Poll, with members", f"{public.url}{poll}?members=true", None),
+            ("Outlook", f"{public.url}/stations/sylhet/dry-days", None),
+            ("Outlook, CSV", f"{public.url}/stations/sylhet/dry-days?format=csv", None),
             ("All forecasts, JSON", f"{public.url}/forecasts", None),
             ("All forecasts, CSV", f"{public.url}/forecasts?format=csv", None),
         ]:

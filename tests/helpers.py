@@ -17,8 +17,9 @@ ADMIN_KEY = "an-admin-key-for-the-tests"
 REGISTER = read_register(BMD_REGISTER)
 STATIONS = REGISTER.stations
 
-# A tiny bundle for three stations, from simulated days, and the hindcasts that it first gave.
-FORMAT_1 = Path(__file__).parent / "data" / "format-1"
+# Each format has a tiny bundle for three stations, from simulated days, and its first hindcasts.
+RELEASED = Path(__file__).parent / "data"
+FORMAT_1 = RELEASED / "format-1"
 
 SUNAMGANJ = {
     "id": "sunamganj",
@@ -56,7 +57,10 @@ class Service:
     anyone: httpx.Client
 
     def report(self, station="sylhet", **observation):
-        return ok(self.admin.post(f"/stations/{station}/observations", json=observation))
+        return self.post(observation, station)
+
+    def post(self, observations, station="sylhet"):
+        return ok(self.admin.post(f"/stations/{station}/observations", json=observations))
 
     def report_all(self, readings):
         return ok(self.admin.post("/observations", json=as_json(readings)))
@@ -103,6 +107,17 @@ def as_json(readings):
     for id_, day, name, value in readings.rows():
         days.setdefault((id_, day), {"station": id_, "date": str(day)})[name] = value
     return list(days.values())
+
+
+def month_of(month, changes=()):
+    """A month's observations: no rain, but for the `changes` by day."""
+    days = np.arange(np.datetime64(month), np.datetime64(month) + 1, dtype="M8[D]").astype(str)
+    return [{"date": d} | dict(changes).get(n, {"rain_mm": 0}) for n, d in enumerate(days, 1)]
+
+
+def as_rows(response):
+    assert response.headers["content-type"] == "text/csv; charset=utf-8", response.text
+    return list(csv.DictReader(response.text.splitlines()))
 
 
 def write_csv(path, readings):

@@ -7,7 +7,9 @@ import pytest
 from app.core.errors import BundleError
 from app.inference.bundle import SHIPPED_BUNDLE, checksum, load_bundle
 from tests.harness import processes
-from tests.helpers import FORMAT_1, STATIONS, failed, ok, succeeded
+from tests.helpers import FORMAT_1, RELEASED, STATIONS, failed, ok, refused, succeeded
+
+FORMAT_2 = RELEASED / "format-2"
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def test_the_shipped_bundle_has_its_periods_stations_and_credit(bundle):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda m: m.update(format=3, novelty=1), "needs a newer Brishti"),
+        (lambda m: m.update(format=4, novelty=1), "needs a newer Brishti"),
         (lambda m: m["models"][0]["features"].append("rain_mm.moon.d0"), "rain_mm.moon.d0"),
         (lambda m: m["models"][0]["features"].pop(), "features, not"),
         (lambda m: m["models"][0].update(file="../elsewhere.onnx"), r"models\[0\].file"),
@@ -39,6 +41,8 @@ def test_the_shipped_bundle_has_its_periods_stations_and_credit(bundle):
         (lambda m: m["variables"].reverse(), "variables"),
         (lambda m: m["stations"].pop(), "normals do not match"),
         (lambda m: m["skill"]["morning"].popitem(), "skill"),
+        (lambda m: m["monthly"]["days"]["weather"]["features"].append("rain_mm.own.d0"), "own.d0"),
+        (lambda m: m["monthly"]["months"]["ahead"]["features"].pop(), "features, not"),
         (lambda m: m.pop("format"), "not a manifest"),
     ],
 )
@@ -50,7 +54,9 @@ def test_a_wrong_manifest_is_refused(folder, spoil, cause):
         load_bundle(folder)
 
 
-@pytest.mark.parametrize("name", ["tables.npz", "lightgbm-morning.onnx", "manifest.json"])
+@pytest.mark.parametrize(
+    "name", ["tables.npz", "lightgbm-morning.onnx", "day-weather.onnx", "manifest.json"]
+)
 def test_a_cut_or_missing_file_is_refused(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-9])
     with pytest.raises(BundleError, match=name):
@@ -60,7 +66,7 @@ def test_a_cut_or_missing_file_is_refused(folder, name):
         load_bundle(folder)
 
 
-@pytest.mark.parametrize("name", ["tables.npz", "lstm-evening.onnx"])
+@pytest.mark.parametrize("name", ["tables.npz", "lstm-evening.onnx", "month-ahead.onnx"])
 def test_a_file_that_is_not_what_it_claims_is_refused(folder, name):
     (folder / name).write_bytes(b"not this")
     manifest = json.loads((folder / "manifest.json").read_text())
@@ -71,18 +77,30 @@ def test_a_file_that_is_not_what_it_claims_is_refused(folder, name):
 
 
 @pytest.mark.parametrize("issue", ["morning", "evening"])
-def test_a_bundle_of_format_1_gives_the_forecasts_that_it_always_did(issue, tmp_path):
+@pytest.mark.parametrize("released", [FORMAT_1, FORMAT_2], ids=["format 1", "format 2"])
+def test_a_released_bundle_gives_the_forecasts_that_it_always_did(released, issue, tmp_path):
     days, out = ("--from", "2021-07-10", "--to", "2021-07-10"), tmp_path / "cast.csv"
-    command = "hindcast", FORMAT_1 / "simulated.csv", "--models", FORMAT_1 / "model", *days
+    command = "hindcast", RELEASED / "simulated.csv", "--models", released / "model", *days
     command += "--issue", issue, "--out", out
     succeeded(processes.run("brishti-train", *command, settings={}))
     now, then = (
-        list(csv.reader(path.read_text().splitlines())) for path in (out, FORMAT_1 / f"{issue}.csv")
+        list(csv.reader(path.read_text().splitlines())) for path in (out, released / f"{issue}.csv")
     )
     assert [row[:3] for row in now] == [row[:3] for row in then]
     for ours, theirs in zip(now[1:], then[1:], strict=True):
         assert list(map(float, ours[3:])) == pytest.approx(list(map(float, theirs[3:])), abs=0.011)
-    failed(processes.run("brishti-train", *command, "--totals", settings={}), "no totals")
+    if released == FORMAT_1:
+        failed(processes.run("brishti-train", *command, "--totals", settings={}), "no totals")
+
+
+def test_a_bundle_of_format_2_is_served_without_outlooks_and_says_why(start):
+    service = start(models=FORMAT_2 / "model")
+    forecast = service.report("bhola", date="2022-06-16", rain_mm=60)["forecast"]
+    assert (len(forecast["totals"]), forecast["dry_days"]) == (5, [])
+    for path in ("dry-days", "dry-days?origin=2022-06-16", "estimates/days", "estimates/months"):
+        refused(service.admin.get(f"/stations/bhola/{path}"), 409, "fit it again")
+    assert ok(service.admin.get("/stations/bhola/months"))["months"][-1]["days_observed"] == 1
+    assert ok(service.admin.get("/models"))["card"]["monthly"] is None
 
 
 def test_a_bundle_of_format_1_is_served_without_totals_or_a_card(start):

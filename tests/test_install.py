@@ -37,7 +37,7 @@ def test_a_new_install_forecasts_with_no_training_library(source, tmp_path):
     uv("pip", "install", "--python", venv, *pinned, source(tmp_path))
     installed = {line.split("==")[0] for line in uv("pip", "freeze", "--python", venv).split("\n")}
     assert "onnxruntime" in installed
-    assert not installed & {"lightgbm", "onnx", "onnxmltools", "scikit-learn", "scipy"}
+    assert not installed & {"lightgbm", "onnx", "onnxmltools", "scikit-learn"}
     assert not installed & {"keras", "matplotlib", "tensorflow-cpu", "xgboost-cpu"}
 
     home.mkdir()

@@ -5,19 +5,25 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.api.forecasts import EXAMPLE
 from app.core.flags import find_flags
 from app.core.raindays import Issue, system_clock
 from app.core.record import Record
+from app.core.routing import CLASSES
 from app.core.screening import Verdicts
+from app.core.variables import CODES
+from app.forecasting.ingest import load_archive
 from app.inference.forecaster import Forecaster
 from app.readers.files import expand, read_files
-from tests.helpers import REGISTER, STATIONS, known
+from tests.helpers import REGISTER, STATIONS, known, ok
 from training.evaluate import claimed_skill, inputs_and_truth
 
 pytestmark = pytest.mark.skipif("BMD_RECORD" not in os.environ, reason="BMD_RECORD is not set")
+
+OSMANIS_STATIONS = "sylhet", "srimangal", "rangpur", "dinajpur", "bogura", "mymensingh"
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +62,50 @@ def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readin
     assert ("dated_early", "kutubdia", 1985) in years
     assert np.nanmax(record.rain) == 590
     assert 590 not in {flag.value for flag in rain}
+
+
+def served_scores(service, id_, rain):
+    """Scores what the routes say of 2016-2023, with none of the project's own scoring."""
+
+    def get(path, **query):
+        return ok(service.admin.get(f"/stations/{id_}/{path}", params=query))
+
+    def estimates(span, first, last, ignore):
+        years = ({"from": f"{year}-{first}", "to": f"{year}-{last}"} for year in range(2016, 2024))
+        return [e for year in years for e in get(f"estimates/{span}", ignore=ignore, **year)[span]]
+
+    dry = (rain < 2).groupby(rain.index.to_period("M")).sum()
+    truth, before = dry["2016-01":], dry[:"2015-12"]
+    outlooks = {m: get("dry-days", origin=f"{m}-15")["months"] for m in dry["2015-01":].index}
+    jobs = {
+        "mid_month": [outlooks[month][0] for month in truth.index],
+        "year_ahead": [outlooks[month - 12][12] for month in truth.index],
+        "silent": estimates("months", "01", "12", "station"),
+    }
+    calendar = before.groupby(before.index.month).mean()[truth.index.month].to_numpy()
+    scores = {"calendar": np.sqrt(np.mean((calendar - truth) ** 2))}
+    for job, months in jobs.items():
+        said = pd.DataFrame(months, truth.index)
+        held = truth.between(said.low, said.high)[truth.index.month.isin(range(3, 11))]
+        scores[job] = np.sqrt(np.mean((said.expected - truth) ** 2))
+        scores |= {f"{job}_r2": said.expected.corr(truth) ** 2, f"{job}_held": held.mean()}
+    happened = pd.cut(rain["2016":], [0, 1, 11, 44, np.inf], right=False, labels=CLASSES)
+    days = estimates("days", "01-01", "12-31", "rain")
+    return scores | {"class": np.mean(happened == [day["intensity"]["class"] for day in days])}
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_outlooks_and_estimates_earn_their_scores(service, clock, readings):
+    clock.set("2024-01-01T07:00+06:00")
+    recent = readings[readings.day >= np.datetime64("2013-10-01")]
+    load_archive(service.desk, recent, "BMD", iter, dry_run=False)
+    rain = readings[readings.variable == CODES["rain_mm"]]
+    series = pd.Series(rain.value, pd.DatetimeIndex(rain.day)).groupby(rain.station)
+    by_station = [served_scores(service, id_, series.get_group(id_)) for id_ in OSMANIS_STATIONS]
+    print(mean := pd.DataFrame(by_station).mean())
+    assert mean.silent <= 1.85
+    assert mean.year_ahead <= mean.calendar
+    assert mean.year_ahead_r2 >= 0.84
+    assert mean.mid_month <= 0.695 * mean.calendar
+    assert mean.filter(like="held").between(0.78, 0.88).all()
+    assert mean["class"] >= 0.77

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 from alembic import command
 from alembic.autogenerate import compare_metadata
@@ -18,19 +19,21 @@ def test_the_migrations_build_the_schema(service):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_a_store_of_revision_0001_opens_whole(store, start):
+@pytest.mark.parametrize("revision", ["0001", "0002"])
+def test_a_released_store_opens_whole(revision, store, start):
     database = Database.at(store.get("BRISHTI_DATABASE_URL"), Path(store["BRISHTI_HOME"]))
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS))
     with database.write() as connection:
         config.attributes["connection"] = connection
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
         for statement in (
             "stations (id, name, latitude, longitude, timezone, rain_day_hour, active, aliases) "
             "VALUES ('sylhet', 'Sylhet', 24.9, 91.88, 'Asia/Dhaka', 6, true, '[]')",
             "submissions (received_at, source) VALUES ('2022-06-16 00:30:00', 'key old')",
             "observations VALUES ('sylhet', '2022-06-16', 'rain_mm', 58, 1)",
-            "forecasts VALUES ('sylhet', false, 0, 9e9, 0, 7, 'digest', '{}')",
+            "forecasts (station_id, outdated, valid_from_s, valid_to_s, modified_s, revision, "
+            "digest, body) VALUES ('sylhet', false, 0, 9e9, 0, 7, 'digest', '{}')",
         ):
             connection.execute(sa.text(f"INSERT INTO {statement}"))
     database.close()
@@ -39,6 +42,7 @@ def test_a_store_of_revision_0001_opens_whole(store, start):
     forecast = ok(service.anyone.get("/stations/sylhet/forecast?members=true"))
     assert (forecast["basis"], forecast["revision"]) == ("observations", 8)
     assert forecast["days"][0]["members"]
+    assert ok(service.anyone.get("/stations/sylhet/dry-days"))["months"][0]["days_observed"] == 1
     assert service.report(date="2022-06-16", rain_mm=5)["corrected"] == 1
     history = ok(service.admin.get("/stations/sylhet/observations/2022-06-16/history"))["history"]
     assert [version["value"] for version in history] == [58, 5]

@@ -68,6 +68,16 @@ def test_its_card_shows_every_member_and_has_its_plots(fitted):
         assert ElementTree.parse(fitted / plot).getroot().tag.endswith("svg")
 
 
+def test_its_card_scores_outlooks_and_estimates_beside_the_calendar(fitted):
+    monthly, page = load_bundle(fitted).manifest.card.monthly, (fitted / "CARD.md").read_text()
+    dry = [row for row in monthly.months if (row.figure, row.station) == ("dry_days", "bhola")]
+    ratio = {row.job: row.rmse / row.calendar_rmse for row in dry}
+    assert max(ratio["mid_month"], ratio["silent_weather_and_neighbours"]) < 0.9
+    assert monthly.months_ahead == {"dry_days": 0, "rain_mm": 0}
+    assert all(d.accuracy > d.climatology_accuracy for d in monthly.days if "weather" in d.source)
+    assert "has no skill, and is not served" in page
+
+
 def test_the_test_years_change_only_the_scores(fitted, pair, tmp_path):
     later = pair.day > np.datetime64("2020-12-31")
     other = replace(pair, value=np.where(later, np.roll(pair.value, 4 * 100), pair.value))
@@ -83,6 +93,7 @@ def test_the_service_runs_a_fitted_bundle(fitted, start):
     assert (
         forecast["model_version"] == json.loads((fitted / "manifest.json").read_text())["version"]
     )
+    assert forecast["dry_days"][0]["days_observed"] == 1
 
 
 def test_one_gauge_with_rain_alone_in_another_country(years, tmp_path):

@@ -1,10 +1,12 @@
 """What `fit` tells the person who runs it."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from app.inference.card import MonthlyScores
 from app.inference.manifest import CARD_FILE, Manifest
 from training.dataset import Split
 
@@ -41,4 +43,14 @@ def summary(manifest: Manifest, out: Path) -> Iterator[str]:
     for each in card.members:
         figures = f"{each.weight[0]:6.2f} {each.skill[0]:7.3f} {each.loss_without[0]:16.4f}"
         yield f"{each.issue:8} {each.member:14} {figures}"
+    if card.monthly:
+        yield from _dry_days(card.monthly)
     yield f"The model card is {out / CARD_FILE}"
+
+
+def _dry_days(scores: MonthlyScores) -> Iterator[str]:
+    yield f"{'Dry days in a month':30}   RMSE  calendar mean"
+    rows = (row for row in scores.months if row.figure == "dry_days")
+    for job, its in groupby(rows, lambda row: row.job):
+        ours, calendar = np.mean([(row.rmse, row.calendar_rmse) for row in its], axis=0)
+        yield f"{job:30} {ours:6.2f} {calendar:14.2f}"

@@ -15,6 +15,7 @@ from scipy.special import comb, gammainc, gammaincinv
 from app.core.distribution import LADDER_MM, Distribution, Floats
 from app.core.gauges import DRY_BELOW_MM, added_mm
 from app.core.months import LONGEST_MONTH_DAYS
+from app.core.normals import Normals
 
 FIGURES = WET, RAIN_MM, WET_VARIANCE, RAIN_VARIANCE, HAZARD = range(5)
 MEANS, VARIANCES = slice(WET_VARIANCE), slice(WET_VARIANCE, HAZARD)
@@ -38,6 +39,12 @@ def day_figures(rain: Distribution) -> Floats:
     wet, variance = reach[..., _DRY_RUNG], np.maximum(reach @ _SQUARES - mean**2, _TINY)
     hazard = -np.log1p(_TINY - reach[..., int(rain.whole_mm)])
     return np.stack([wet, mean, wet * (1 - wet), variance, hazard], axis=-1)
+
+
+def usual_figures(normals: Normals, whole_mm: bool) -> Floats:
+    """[day of the year, station, figure], made a day at a time to spare memory."""
+    days = (Distribution.from_steps(steps.astype(np.float64), whole_mm) for steps in normals.steps)
+    return np.array([day_figures(day) for day in days])
 
 
 @dataclass(frozen=True)

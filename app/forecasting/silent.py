@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from app.core.distribution import Distribution
 from app.core.features import HISTORY
 from app.core.gap_features import NEIGHBOURS, SOURCES
 from app.core.gauges import DRY_BELOW_MM, Gauges
@@ -15,7 +14,7 @@ from app.core.lookahead import known_at
 from app.core.month_sums import RANGE_LEVELS
 from app.core.months import Months, bounds
 from app.core.network import Places
-from app.core.raindays import DAY, day_of_year
+from app.core.raindays import DAY
 from app.core.record import Record
 from app.core.repeats import MEMORY
 from app.core.routing import classified
@@ -51,14 +50,13 @@ def estimated_days(
 ) -> EstimatedDays:
     known = _inputs(desk, station, first, last, ignored)
     rain_mm, _, rained = known.gauges.values[..., 0]
-    days, network = known.gauges.days[missed := np.isnan(rain_mm)], known.estimator.network
+    days = known.gauges.days[missed := np.isnan(rain_mm)]
     places = known.target.repeat(len(days))
     rain, source = known.estimator.days(
         known.record, days, places, rained[missed] == 1, known.allowed
     )
-    usual = network.normals.steps[day_of_year(days), places].astype(np.float64)
     summary, ranges = Summary.of(rain), rain.quantiles(RANGE_LEVELS).round(2)
-    normals = mean_mm(Distribution.from_steps(usual, rain.whole_mm))
+    normals = mean_mm(known.estimator.normal_days(days, places))
     dry = (1 - rain.exceedance([DRY_BELOW_MM])[:, 0]).round(4)
     columns = days, source, dry, summary.mean, ranges, normals, summary.classes
     items = [

@@ -12,7 +12,7 @@ from app.core.features import spanned
 from app.core.gap_features import NEIGHBOURS, SOURCES, WEATHER, gap_features, sources_at_hand
 from app.core.gauges import Gauges
 from app.core.month_features import MonthModel, anomaly_units, month_features
-from app.core.month_sums import FIGURES, MEANS, TREND, Sums, day_figures
+from app.core.month_sums import FIGURES, MEANS, TREND, Sums, day_figures, usual_figures
 from app.core.months import Months, by_month, lengths, month_days, month_of_year
 from app.core.network import Network, Places
 from app.core.raindays import Days, day_of_year
@@ -70,7 +70,7 @@ class Estimator:
         allowed: int = EVERY_SOURCE,
     ) -> tuple[Distribution, NDArray[np.int64]]:
         """The rain and its source, for pairs of day and station that are sorted by day."""
-        steps = self.network.normals.steps[day_of_year(days), places].astype(np.float64)
+        steps = self._usual_steps(days, places)
         source = np.zeros(len(days), np.int64)
         for part in _batches(days, places):
             grid, at = spanned(days[part], places[part])
@@ -83,6 +83,9 @@ class Estimator:
                 steps[rows] += self.models.tables.gap_trust[each] * shift
         steps[rained, 0] = _CERTAIN
         return Distribution.from_steps(steps, self._whole_mm), source
+
+    def normal_days(self, days: Days, places: Places) -> Distribution:
+        return Distribution.from_steps(self._usual_steps(days, places), self._whole_mm)
 
     def month_days(
         self,
@@ -162,15 +165,16 @@ class Estimator:
         figures[..., MEANS] += self.trend(months, targets)
         return figures
 
+    def _usual_steps(self, days: Days, places: Places) -> Floats:
+        return self.network.normals.steps[day_of_year(days), places].astype(np.float64)
+
     def _normals(self, months: Months, targets: Places) -> Floats:
         daily = self.network.normals.months[month_of_year(months)[:, None], targets]
         return daily.astype(np.float64) * lengths(months)[:, None, None]
 
     @cached_property
     def _usual(self) -> Floats:
-        """[day of the year, station, figure]."""
-        steps = self.network.normals.steps.astype(np.float64)
-        return day_figures(Distribution.from_steps(steps, self._whole_mm))
+        return usual_figures(self.network.normals, self._whole_mm)
 
 
 def _batches(days: Days, places: Places) -> list[NDArray[np.int64]]:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import Distribution, Floats
+from app.core.distribution import Floats
 from app.core.gap_features import SOURCES
 from app.core.gauges import Gauges
 from app.core.month_sums import TREND, WET_VARIANCE, Sums
 from app.core.months import YEAR_MONTHS, Months, lengths, month_of_year
-from app.core.raindays import Issue, day_of_year
+from app.core.raindays import Issue
 from app.core.record import Record
 from app.core.routing import CLASS_EDGES_MM
 from app.core.screening import Reports
@@ -19,6 +19,7 @@ from app.core.summary import Summary
 from app.inference import card
 from app.inference.estimator import Estimator
 from app.inference.forecaster import Forecaster
+from app.inference.manifest import Period
 from app.inference.monthly import SAME_MONTH
 from app.inference.outlooks import lookback, outlook
 from training.dataset import Split
@@ -60,7 +61,7 @@ def monthly_scores(
         silent = silent_days(estimator, known, months, source)
         sums = estimator.months(known, silent, months, network.everyone)
         said[f"silent_{SOURCES[source]}"] = Said.of(sums)
-        days += _classes(forecaster, estimator, known, truth, data, source)
+        days += _classes(estimator, known, truth, data.scored, source)
     counted = np.isin(month_of_year(months), varying)
     return card.MonthlyScores(
         varying_months=(varying + 1).tolist(),
@@ -162,19 +163,13 @@ def _month_scores(
 
 
 def _classes(
-    forecaster: Forecaster,
-    estimator: Estimator,
-    known: Record,
-    truth: Record,
-    data: Split,
-    source: int,
+    estimator: Estimator, known: Record, truth: Record, period: Period, source: int
 ) -> Iterator[card.DayScore]:
-    scored, network = truth.between(data.scored.first, data.scored.last), estimator.network
+    scored, network = truth.between(period.first, period.last), estimator.network
     day, place = np.nonzero(~np.isnan(scored.rain))
     days = scored.days[day]
     rain, used = estimator.days(known, days, place, np.zeros(len(day), bool), source)
-    usual = network.normals.steps[day_of_year(days), place].astype(np.float64)
-    normal = Distribution.from_steps(usual, forecaster.bundle.manifest.whole_mm)
+    normal = estimator.normal_days(days, place)
     happened = np.digitize(scored.rain[day, place], CLASS_EDGES_MM)
     right = np.array([Summary.of(each).classes.argmax(-1) == happened for each in (rain, normal)])
     for at, station in enumerate(network.ids):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.core.distribution import Distribution, Floats
+from app.core.distribution import Floats
 from app.core.gauges import Gauges, ObservedMonths
-from app.core.month_sums import HAZARD, MEANS, RAIN_MM, VARIANCES, day_figures
+from app.core.month_sums import HAZARD, MEANS, RAIN_MM, VARIANCES, usual_figures
 from app.core.months import YEAR_MONTHS, Months, lengths, month_days, month_of_year, month_range
 from app.core.normals import Normals
 from app.core.raindays import day_of_year
@@ -84,7 +84,7 @@ def _mean(seen: Floats) -> Floats:
 def _from_daily_normals(daily: Normals, whole_mm: bool) -> Floats:
     """The mean of its days' figures, as [month of the year, station, figure]."""
     days, inside = month_days(np.arange(YEAR_MONTHS).astype("M8[M]"))
-    usual = day_figures(Distribution.from_steps(daily.steps.astype(float), whole_mm))
+    usual = usual_figures(daily, whole_mm)
     mean: Floats = usual[day_of_year(days)].mean(axis=1, where=inside[..., None, None])
     return mean
 
