@@ -10,10 +10,27 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import demo
-from app.api import flags, forecasts, health, models, months, observations, problems, stations
+from app.alerts.watch import Watch
+from app.api import (
+    alerts,
+    events,
+    flags,
+    forecasts,
+    health,
+    models,
+    months,
+    observations,
+    problems,
+    reviews,
+    rules,
+    stations,
+    verification,
+    webhooks,
+)
 from app.api.auth import Keyring, RequireKey
 from app.api.polls import Polls, PollShortcut
 from app.core.simulator import LABEL
+from app.delivery.courier import Courier
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
 from app.settings import load_settings
@@ -27,16 +44,22 @@ Gauges give skill for a day or two, and cannot see an approaching cyclone. Where
 credits the data that the model was trained on.
 """
 
+RESOURCES = (
+    *(forecasts, observations, alerts, rules, reviews, webhooks, events),
+    *(months, flags, stations, models, verification, health),
+)
+
 
 def create_app(desk: Desk) -> FastAPI:
     """The application over a desk whose store is ready, as `open_desk` leaves it."""
-    board = Board(desk)
+    board, courier = Board(desk), Courier(desk)
+    watch = Watch(board, courier.ticker.wake)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with desk.database.write() as connection:
             outdate_all(connection)  # the bundle or the settings may have changed
-        with board.kept_fresh():
+        with board.ticker.running(), courier.running(), watch.ticker.running():
             yield
         desk.database.close()
 
@@ -51,7 +74,9 @@ def create_app(desk: Desk) -> FastAPI:
         responses=problems.DOCUMENTED,
     )
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
-    for resource in (forecasts, observations, months, flags, stations, models, health):
+    app.state.watch, app.state.notices = watch, alerts.Notices(watch)
+    app.state.tickers = board.ticker, watch.ticker, courier.ticker
+    for resource in RESOURCES:
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

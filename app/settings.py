@@ -1,14 +1,28 @@
 """Settings, from `BRISHTI_*` environment variables."""
 
 from pathlib import Path
+from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.core.errors import Fault, FieldError
+from app.core.stations import Name
 
 PREFIX = "BRISHTI_"
+
+
+def _listed(given: object) -> object:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
 class Settings(BaseSettings):
@@ -20,6 +34,19 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     private: bool = False
     stale_after_hours: float = Field(default=3, ge=0, le=72)
+    heartbeat_minutes: float = Field(default=5, ge=0.01, le=1440)
+    webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(_listed)] = ()
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] | None = None
+    cap_sender: Annotated[str, Field(pattern=r"^[^\s,<&]+$", max_length=120)] | None = None
+    cap_sender_name: Name | None = None
+    cap_authority: bool = False
+
+    @field_validator("cap_authority")
+    @classmethod
+    def _has_a_sender(cls, declared: bool, given: ValidationInfo) -> bool:
+        if declared and not given.data.get("cap_sender"):
+            raise ValueError(f"needs {PREFIX}CAP_SENDER too")
+        return declared
 
     @property
     def database_address(self) -> str | None:

@@ -52,7 +52,7 @@ def clock():
 
 @contextmanager
 def _running(desk):
-    config = uvicorn.Config(create_app(desk), log_level="warning", ws="none")
+    config = uvicorn.Config(app := create_app(desk), log_level="warning", ws="none")
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -65,7 +65,7 @@ def _running(desk):
                 httpx.Client(base_url=url, headers=headers, timeout=60, verify=False) as admin,
                 httpx.Client(base_url=url, verify=False) as anyone,
             ):
-                yield Service(desk, admin, anyone)
+                yield Service(desk, app.state.watch, admin, anyone)
         finally:
             server.should_exit = True
             thread.join()

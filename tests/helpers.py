@@ -5,7 +5,9 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pytest
 
+from app.alerts.watch import Watch
 from app.core.access import Caller, Role
 from app.core.stations import Station
 from app.core.variables import CODES
@@ -20,6 +22,9 @@ STATIONS = REGISTER.stations
 # Each format has a tiny bundle for three stations, from simulated days, and its first hindcasts.
 RELEASED = Path(__file__).parent / "data"
 FORMAT_1 = RELEASED / "format-1"
+
+# For tests whose subject is not the store.
+on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
 SUNAMGANJ = {
     "id": "sunamganj",
@@ -53,6 +58,7 @@ class Clock:
 @dataclass
 class Service:
     desk: Desk
+    watch: Watch
     admin: httpx.Client
     anyone: httpx.Client
 
@@ -74,6 +80,32 @@ class Service:
 
     def observations(self, station="sylhet"):
         return ok(self.admin.get(f"/stations/{station}/observations"))["observations"]
+
+    def at(self, time):
+        """Move the clock, and do now what the next ticks would."""
+        self.desk.clock.set(time)
+        for _ in range(2):  # a round can outdate a forecast
+            self.watch.board.refresh()
+            self.watch.step()
+
+    def rule(self, **terms):
+        return ok(self.admin.post("/rules", json={"id": "mine"} | terms))
+
+    def alerts(self, rule="mine"):
+        return [a for a in ok(self.anyone.get("/alerts"))["alerts"] if rule in (None, a["rule"])]
+
+    def events(self, kind="*"):
+        events, page = [], {"more": True}
+        while page["more"]:
+            after = {"after": page["next"]} if events else {}
+            page = ok(self.admin.get("/events", params={"type": kind, "limit": 1000} | after))
+            events += page["events"]
+        return events
+
+    def story(self, rule="mine"):
+        """What was said of a rule's alerts, and why."""
+        events = [event for event in self.events("alert.*") if event["data"]["rule"] == rule]
+        return [(event["type"].removeprefix("alert."), event["data"]["cause"]) for event in events]
 
     def key(self, role, stations=None):
         with self.desk.database.write() as connection:

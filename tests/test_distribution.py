@@ -67,5 +67,5 @@ def test_tiers_include_their_lower_edge():
 def test_auto_needs_confidence_low_risk_and_reports():
     assert route(0.9, 0.001, informed=True) == "auto"
     assert route(0.7, 0.001, informed=True) == "review"
-    assert route(0.9, 0.05, informed=True) == "review"
+    assert route(0.9, 0.005, informed=True) == "review"
     assert route(0.9, 0.001, informed=False) == "review"

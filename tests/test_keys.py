@@ -8,6 +8,7 @@ from tests.helpers import ADMIN_KEY, failed, refused, succeeded
 REPORT = {"date": "2022-06-15", "rain_mm": 5}
 PATH = "/stations/sylhet/observations"
 OPEN = ["/stations", "/stations/sylhet/forecast", "/forecasts", "/healthz", "/readyz", "/docs"]
+OPEN += ["/alerts", "/alerts/history", "/cap/rss.xml"]
 
 
 def test_what_each_role_may_do(service):
@@ -30,6 +31,17 @@ def test_what_each_role_may_do(service):
     ]:
         answers = [service.anyone.request(m, p, json=body, headers=key) for m, p, body in requests]
         assert [answer.status_code for answer in answers] == expected
+
+
+def test_warnings_are_read_by_any_key_and_steered_by_an_admins(service):
+    reader, reviewer = service.key(Role.READER), service.key(Role.REVIEWER)
+    for path in ("/rules", "/reviews", "/events", "/verification"):
+        refused(service.anyone.get(path), 401)
+        assert service.anyone.get(path, headers=reader).status_code == 200
+    for path, methods in service.anyone.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            if path.startswith("/webhooks") or (path.startswith("/rules") and method != "get"):
+                refused(service.anyone.request(method, path.format(id="x"), headers=reviewer), 403)
 
 
 def test_a_refused_key_stores_nothing(service):

@@ -73,6 +73,7 @@ def test_without_its_store_it_polls_until_the_forecast_expires(service, clock):
     assert service.forecast() == before
     assert service.anyone.get("/healthz").status_code == 200
     refused(service.anyone.get("/readyz"), 503)
+    eventually(lambda: service.anyone.get("/alerts").status_code == 503)
     write = service.admin.post("/stations/sylhet/observations", json={"date": "2022-06-16"})
     assert "secret-host" not in refused(write, 503)["detail"]
     assert write.headers["retry-after"]

@@ -1,5 +1,6 @@
 """Checks on BMD's own record. They run where BMD_RECORD names its file or folder."""
 
+import json
 import os
 from datetime import date
 from pathlib import Path
@@ -10,15 +11,16 @@ import pytest
 
 from app.api.forecasts import EXAMPLE
 from app.core.flags import find_flags
-from app.core.raindays import Issue, system_clock
+from app.core.raindays import Issue, day_range, system_clock
 from app.core.record import Record
-from app.core.routing import CLASSES
-from app.core.screening import Verdicts
+from app.core.routing import CLASSES, route
+from app.core.screening import Verdicts, for_hindcast
+from app.core.summary import Summary
 from app.core.variables import CODES
 from app.forecasting.ingest import load_archive
 from app.inference.forecaster import Forecaster
 from app.readers.files import expand, read_files
-from tests.helpers import REGISTER, STATIONS, known, ok
+from tests.helpers import REGISTER, STATIONS, known, ok, on_sqlite, succeeded
 from training.evaluate import claimed_skill, inputs_and_truth
 
 pytestmark = pytest.mark.skipif("BMD_RECORD" not in os.environ, reason="BMD_RECORD is not set")
@@ -64,6 +66,46 @@ def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readin
     assert 590 not in {flag.value for flag in rain}
 
 
+@on_sqlite
+def test_routing_and_the_heavy_rain_rule_earn_their_scores(service, readings, brishti):
+    load_archive(
+        service.desk,
+        readings[readings.day >= np.datetime64("2014-10-01")],
+        "BMD",
+        iter,
+        dry_run=False,
+    )
+    span = "--from", "2016-01-01", "--to", "2023-12-31"
+    (report,) = json.loads(succeeded(brishti("rules", "replay", "heavy-rain", *span, "--json")))
+    morning, evening = (score["critical_success_index"] for score in report["scores"])
+    assert (morning >= 0.20, evening >= 0.32) == (True, True)
+
+    forecaster, period = (
+        service.desk.current_view().forecaster,
+        (date(2014, 10, 1), date(2024, 1, 1)),
+    )
+    network = forecaster.network
+    record = Record.from_readings(
+        readings, forecaster.bundle.manifest.variables, network.ids, *period
+    )
+    known, origins = (
+        for_hindcast(record, network.peers, Verdicts.none()),
+        day_range(date(2015, 12, 31), date(2023, 12, 30)),
+    )
+    classes = np.concatenate(
+        [
+            Summary.of(
+                forecaster.forecast(known, part, network.everyone, Issue.MORNING).rain
+            ).classes[:, :, 0]
+            for part in np.array_split(origins, 16)
+        ]
+    ).reshape(-1, len(CLASSES))
+    fell = np.digitize(record.rain[record.rows(origins + 1)], [1, 11, 44]).ravel()
+    auto = np.array([route(max(p), p[-1], informed=True) == "auto" for p in classes.tolist()])
+    print(shares := (auto.mean(), (classes.argmax(1) == fell)[auto].mean(), auto[fell == 3].mean()))
+    assert (shares[0] >= 0.42, shares[1] >= 0.96, shares[2] < 0.015) == (True, True, True)
+
+
 def served_scores(service, id_, rain):
     """Scores what the routes say of 2016-2023, with none of the project's own scoring."""
 
@@ -94,7 +136,7 @@ def served_scores(service, id_, rain):
     return scores | {"class": np.mean(happened == [day["intensity"]["class"] for day in days])}
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@on_sqlite
 def test_outlooks_and_estimates_earn_their_scores(service, clock, readings):
     clock.set("2024-01-01T07:00+06:00")
     recent = readings[readings.day >= np.datetime64("2013-10-01")]

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from email.utils import formatdate, parsedate_to_datetime
-from typing import Self
+from typing import Any, Self
 
 from fastapi import Response
 from starlette.datastructures import Headers
+
+NOT_MODIFIED: dict[str, Any] = {"description": "The client's copy is current."}
 
 
 @dataclass(frozen=True)

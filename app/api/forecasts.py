@@ -10,7 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.api.auth import SCHEME, authorise
-from app.api.formats import Format
+from app.api.caching import NOT_MODIFIED
+from app.api.formats import WRITERS, Format
 from app.api.inputs import IsoDay, StationName
 from app.api.polls import Part, Polls, as_part
 from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
@@ -26,7 +27,9 @@ router = APIRouter(tags=["Forecasts"])
 # The shipped bundle's hindcast from BMD's record, on the eve of Sylhet's flood of 2022.
 EXAMPLE = json.loads(Path(__file__).with_name("example_forecast.json").read_bytes())
 
-_NOT_MODIFIED: dict[str, Any] = {"description": "The client's copy is current."}
+_EVERY_FORMAT: dict[str, Any] = {
+    "content": {writer.media_type.partition(";")[0]: {} for writer in WRITERS.values()}
+}
 _KEY_OPTIONAL: dict[str, Any] = {"security": [{}, {SCHEME.scheme_name: []}]}
 
 Origin = Annotated[IsoDay | None, Query(description="Asks for a hindcast.")]
@@ -49,7 +52,7 @@ class Forecasts(BaseModel):
     "/stations/{id}/forecast",
     summary="Get a station's forecast",
     response_model=Forecast,
-    responses={200: {"content": {"application/json": {"example": EXAMPLE}}}, 304: _NOT_MODIFIED},
+    responses={200: {"content": {"application/json": {"example": EXAMPLE}}}, 304: NOT_MODIFIED},
     openapi_extra=_KEY_OPTIONAL,
 )
 async def get_forecast(
@@ -68,7 +71,7 @@ async def get_forecast(
     "/stations/{id}/dry-days",
     summary="Get a station's monthly outlook",
     response_model=Outlook,
-    responses={200: ALSO_CSV, 304: _NOT_MODIFIED},
+    responses={200: ALSO_CSV, 304: NOT_MODIFIED},
     openapi_extra=_KEY_OPTIONAL,
 )
 async def get_outlook(
@@ -88,14 +91,17 @@ async def get_outlook(
     "/forecasts",
     summary="Get every station's forecast",
     response_model=Forecasts,
-    responses={200: ALSO_CSV, 304: _NOT_MODIFIED},
+    responses={200: _EVERY_FORMAT, 304: NOT_MODIFIED},
 )
 async def get_forecasts(
     request: Request,
     form: Annotated[Format, Query(alias="format")] = Format.JSON,
     members: Members = False,
 ) -> Response:
-    """`csv` has a row per station and day, and `totals-csv` a row per station and total."""
+    """`csv` has a row per station and day, and `totals-csv` a row per station and total.
+
+    `geojson` has a point per station, and `pi-xml` is for Delft-FEWS.
+    """
     if members and form is not Format.JSON:
         raise FieldError.at("members", "only JSON holds the members' estimates")
     polls: Polls = request.app.state.polls

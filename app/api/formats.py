@@ -2,15 +2,17 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
 
+from app.api.pi_xml import pi_xml
 from app.core.routing import CLASSES
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM
+from app.forecasting.desk import View, why_uncovered
 
 JSON, CSV = "application/json", "text/csv; charset=utf-8"
 
@@ -27,6 +29,7 @@ _DAY_COLUMNS = (
     *(*_DAY, *_AMOUNTS),
     *(f"p_ge_{amount}mm" for amount in THRESHOLDS_MM),
     *(*_INTENSITY, *(f"p_{name}" for name in CLASSES)),
+    *("rain_so_far_mm", "review_decision", "review_class"),
 )
 
 _Part = dict[str, Any]
@@ -37,18 +40,39 @@ class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
     TOTALS_CSV = "totals-csv"
+    GEOJSON = "geojson"
+    PI_XML = "pi-xml"
 
 
 class Writer(NamedTuple):
     media_type: str
-    # From the encoded forecasts, and why each other station has none.
-    write: Callable[[Sequence[bytes], Mapping[str, str]], bytes]
+    write: Callable[[Sequence[bytes], View], bytes]  # from the encoded forecasts
 
 
-def _json(bodies: Sequence[bytes], uncovered: Mapping[str, str]) -> bytes:
-    without = [{"station": id_, "cause": cause} for id_, cause in uncovered.items()]
+def _json(bodies: Sequence[bytes], view: View) -> bytes:
     forecasts = [orjson.Fragment(body) for body in bodies]
-    return orjson.dumps({"forecasts": forecasts, "without_forecast": without})
+    return orjson.dumps({"forecasts": forecasts, "without_forecast": _uncovered(view)})
+
+
+def _geojson(bodies: Sequence[bytes], view: View) -> bytes:
+    """The day under way is also flat, as map programs want it."""
+    known = [
+        forecast | dict(zip(_DAY_COLUMNS, next(_days(forecast)), strict=True))
+        for forecast in map(orjson.loads, bodies)
+    ]
+    features = []
+    for properties in (*known, *_uncovered(view)):
+        station = view.register.find(properties["station"])
+        point = {"type": "Point", "coordinates": (station.longitude, station.latitude)}
+        feature = {"type": "Feature", "id": station.id, "geometry": point}
+        features.append(feature | {"properties": {"name": station.name} | properties})
+    return orjson.dumps({"type": "FeatureCollection", "features": features})
+
+
+def _uncovered(view: View) -> list[_Part]:
+    return [
+        {"station": s.id, "cause": why_uncovered(s)} for s in view.register if not view.covers(s)
+    ]
 
 
 def _csv(columns: Sequence[str], rows: _Rows, bodies: Sequence[bytes], _: object) -> bytes:
@@ -65,7 +89,9 @@ def _days(forecast: _Part) -> Iterator[Sequence[object]]:
     for day in forecast["days"]:
         intensity = day["intensity"]
         classes = *(intensity[name] for name in _INTENSITY), *intensity["probabilities"].values()
-        yield (*(day[name] for name in _DAY), *_amounts(day), *classes)
+        review = day.get("review", {})
+        remarks = day.get("rain_so_far_mm"), review.get("decision"), review.get("class")
+        yield (*(day[name] for name in _DAY), *_amounts(day), *classes, *remarks)
 
 
 def _totals(forecast: _Part) -> Iterator[Sequence[object]]:
@@ -86,4 +112,6 @@ WRITERS = {
     Format.JSON: Writer(JSON, _json),
     Format.CSV: Writer(CSV, partial(_csv, _DAY_COLUMNS, _days)),
     Format.TOTALS_CSV: Writer(CSV, partial(_csv, _TOTAL_COLUMNS, _totals)),
+    Format.GEOJSON: Writer("application/geo+json", _geojson),
+    Format.PI_XML: Writer("application/xml", pi_xml),
 }

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from app.api.inputs import TheBoard
@@ -26,12 +26,13 @@ async def healthz() -> Alive:
     return Alive()
 
 
-@router.get("/readyz", summary="Can it store reports and issue forecasts?")
-def readyz(board: TheBoard) -> Ready:
+@router.get("/readyz", summary="Can it store reports, issue forecasts and send alerts?")
+def readyz(board: TheBoard, request: Request) -> Ready:
     desk = board.desk
     manifest = desk.current_view().manifest  # raises if the store is out of reach
-    if not board.healthy:
-        raise UnavailableError("forecasts are not being refreshed")
+    for ticker in request.app.state.tickers:
+        if not ticker.healthy:
+            raise UnavailableError(f"cannot {ticker.job}")
     return Ready(
         model_version=manifest.version, data_credit=manifest.credit, simulated=desk.simulated
     )

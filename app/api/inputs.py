@@ -10,6 +10,7 @@ import orjson
 from fastapi import Depends, Path, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
+from app.alerts.watch import Watch
 from app.api.problems import MalformedError
 from app.core.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
 from app.forecasting.board import Board
@@ -20,6 +21,7 @@ MAX_BODY_BYTES = 20 * 2**20
 MAX_OBSERVATIONS = 50_000
 MAX_FIELDS = 100
 
+_FIELDS = TypeAdapter(dict[str, Any])
 _TOO_MANY = f"a request may hold {MAX_OBSERVATIONS:,} observations; split it, or import a file"
 
 
@@ -33,6 +35,11 @@ def _iso_day(value: object) -> object:
 async def _board(request: Request) -> Board:
     board: Board = request.app.state.board
     return board
+
+
+async def _watch(request: Request) -> Watch:
+    watch: Watch = request.app.state.watch
+    return watch
 
 
 async def _body(request: Request) -> bytes:
@@ -50,6 +57,8 @@ async def _body(request: Request) -> bytes:
 
 IsoDay = Annotated[date, BeforeValidator(_iso_day)]
 TheBoard = Annotated[Board, Depends(_board)]
+TheWatch = Annotated[Watch, Depends(_watch)]
+Identifier = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 RawBody = Annotated[bytes, Depends(_body)]
 StationName = Annotated[
     str,
@@ -73,6 +82,10 @@ def parse_json(body: bytes) -> Any:
     if isinstance(value, list) and len(value) > MAX_OBSERVATIONS:
         raise TooLargeError(_TOO_MANY)
     return value
+
+
+def parse_fields(body: bytes) -> dict[str, Any]:
+    return validate(_FIELDS, parse_json(body))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

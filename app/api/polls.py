@@ -16,7 +16,7 @@ from app.api.problems import explain
 from app.api.sheets import as_csv
 from app.core.errors import BrishtiError, ConflictError, UnavailableError
 from app.forecasting.board import Board
-from app.forecasting.desk import NO_MONTHLY_MODELS, why_uncovered
+from app.forecasting.desk import NO_MONTHLY_MODELS
 from app.forecasting.document import with_members
 from app.forecasting.month_documents import Outlook
 from app.forecasting.month_items import outlook_body
@@ -57,7 +57,7 @@ class Polls:
             issued = self.board.forecasts[station.id]
         held = self._stations.get((station.id, part))
         if held is None or held[0] is not issued:
-            status, body = issued.status, as_part(part, *issued[2:])
+            status, body = issued.status, as_part(part, *issued[2:5])
             tag = f"{status.revision}-{status.digest}-{zlib.crc32(body):08x}"
             held = issued, Encoded.of(body, part.media_type, tag, status.modified_s)
             self._stations[station.id, part] = held
@@ -76,17 +76,14 @@ class Polls:
     async def _catch_up(self) -> None:
         """Just after a rollover, wait for the new forecasts rather than serve the old."""
         async with self._catching_up:
-            if self.board.healthy and not self.board.is_current():
+            if self.board.ticker.healthy and not self.board.is_current():
                 await run_in_threadpool(self.board.refresh)
             if not self.board.is_current():
                 raise UnavailableError("forecasts have expired, and cannot be issued again")
 
     def _encode(self, shown: dict[str, Issued], form: Format, part: Part) -> Encoded:
-        view = self.board.view
-        uncovered = {s.id: why_uncovered(s) for s in view.register if not view.covers(s)}
-        body = WRITERS[form].write(
-            [as_part(part, *shown[id_][2:]) for id_ in sorted(shown)], uncovered
-        )
+        bodies = [as_part(part, *shown[id_][2:5]) for id_ in sorted(shown)]
+        body = WRITERS[form].write(bodies, self.board.view)
         modified_s = max((issued.status.modified_s for issued in shown.values()), default=0)
         tag = hashlib.sha256(body).hexdigest()[:20]
         # Two stations can change within a second, so only the tag tells versions apart.

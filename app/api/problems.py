@@ -34,6 +34,7 @@ _STATUS: dict[type, int] = {
     ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
+    errors.GoneError: 410,
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
     TooManyAttemptsError: 429,

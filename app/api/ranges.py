@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Awaitable, Callable
 from typing import Annotated, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,23 +22,26 @@ MAX_DAYS = 366
 _MONTH = r"^[0-9]{4}-(0[1-9]|1[0-2])$"
 
 
-class _Days(NamedTuple):
+class DayRange(NamedTuple):
     first: dt.date
     last: dt.date
 
 
-async def _days(
-    board: TheBoard,
-    first: Annotated[IsoDay | None, Query(alias="from")] = None,
-    last: Annotated[IsoDay | None, Query(alias="to")] = None,
-) -> _Days:
-    latest = board.desk.clock().date() + DAY  # it is tomorrow already at some stations
-    _check_order(first, last, EARLIEST_DAY)
-    last = min(last or latest, latest)
-    first = first or last - USUAL_DAYS * DAY
-    if (last - first).days >= MAX_DAYS:
-        raise FieldError.at("to", f"a request may cover {MAX_DAYS} days")
-    return _Days(first, last)
+def recent_days(usual: int) -> Callable[..., Awaitable[DayRange]]:
+    async def dependency(
+        board: TheBoard,
+        first: Annotated[IsoDay | None, Query(alias="from")] = None,
+        last: Annotated[IsoDay | None, Query(alias="to")] = None,
+    ) -> DayRange:
+        latest = board.desk.clock().date() + DAY  # it is tomorrow already at some stations
+        _check_order(first, last, EARLIEST_DAY)
+        last = min(last or latest, latest)
+        first = first or last - usual * DAY
+        if (last - first).days >= MAX_DAYS:
+            raise FieldError.at("to", f"a request may cover {MAX_DAYS} days")
+        return DayRange(first, last)
+
+    return dependency
 
 
 def _iso_month(value: object) -> object:
@@ -46,7 +50,7 @@ def _iso_month(value: object) -> object:
     raise ValueError(f"{value!r:.40} should be a month like 2023-01")
 
 
-Days = Annotated[_Days, Depends(_days)]
+Days = Annotated[DayRange, Depends(recent_days(USUAL_DAYS))]
 _IsoMonth = Annotated[
     str, BeforeValidator(_iso_month), WithJsonSchema({"type": "string", "pattern": _MONTH})
 ]

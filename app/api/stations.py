@@ -1,19 +1,24 @@
 """/stations."""
 
-from typing import Any
-
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, TypeAdapter
 
 from app.api.auth import Admin
-from app.api.inputs import RawBody, StationName, TheBoard, documented_body, parse_json, validate
+from app.api.inputs import (
+    RawBody,
+    StationName,
+    TheBoard,
+    documented_body,
+    parse_fields,
+    parse_json,
+    validate,
+)
 from app.core.stations import Station
 from app.forecasting.stations import add_station, change_station
 
 router = APIRouter(tags=["Stations"])
 
 _STATION = TypeAdapter(Station)
-_CHANGES = TypeAdapter(dict[str, Any])
 _SCHEMA = Station.model_json_schema()
 _EXAMPLE = {
     "id": "sunamganj",
@@ -62,6 +67,6 @@ def post_station(_: Admin, body: RawBody, board: TheBoard, response: Response) -
 )
 def patch_station(_: Admin, name: StationName, body: RawBody, board: TheBoard) -> Station:
     """Fields left out keep their values. An inactive station neither gets nor feeds forecasts."""
-    station = change_station(board.desk, name, validate(_CHANGES, parse_json(body)))
+    station = change_station(board.desk, name, parse_fields(body))
     board.refresh()
     return station

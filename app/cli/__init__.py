@@ -1,12 +1,14 @@
 """`brishti`."""
 
 from app import terminal
-from app.cli import flags, keys, models, records, serve
+from app.cli import alerts, flags, keys, models, records, serve
 
 commands = terminal.command_line("Rainfall forecasts from a gauge network's daily reports.")
 commands.command("serve")(serve.serve)
 commands.command("import")(records.import_observations)
 commands.command("simulate")(records.write_simulated)
+commands.command("drill")(alerts.run_drill)
+commands.add_typer(alerts.rules, name="rules")
 commands.add_typer(records.stations, name="stations")
 commands.add_typer(keys.commands, name="keys")
 commands.add_typer(flags.commands, name="flags")

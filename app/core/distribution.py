@@ -52,6 +52,14 @@ class Distribution:
     def exceedance(self, amounts_mm: ArrayLike) -> Floats:
         return np.exp(self.log_exceedance(amounts_mm))
 
+    def reaching(self, amounts_mm: Floats) -> Floats:
+        """The chance that each distribution reaches an amount of its own."""
+        amounts = np.broadcast_to(amounts_mm, self.log_reach.shape[:-1])[..., None]
+        rung = np.maximum(np.searchsorted(self._ladder_mm, amounts, side="right") - 1, 0)
+        start, decay = (np.take_along_axis(a, rung, -1) for a in (self.log_reach, self._decay()))
+        chances = np.exp(start - decay * np.maximum(amounts - self._ladder_mm[rung], 0))
+        return np.where(amounts > 0, chances, 1.0)[..., 0]
+
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """The amounts, as [..., level]."""
         log_left = np.log1p(-np.asarray(levels))
@@ -63,15 +71,17 @@ class Distribution:
         return np.floor(amounts) if self.whole_mm else amounts
 
     def mean(self) -> Floats:
-        """The area under the exceedance curve; in whole millimetres, its sum from 1 mm up."""
-        reach, decay = np.exp(self.log_reach), self._decay()
-        within = reach.copy()
+        return self._area(np.exp(self.log_reach))
+
+    def _area(self, reach: Floats) -> Floats:
+        """Under the exceedance curve; in whole millimetres, its sum from 1 mm up."""
+        within, decay = reach.copy(), self._decay()
         within[..., :-1] -= reach[..., 1:]
         if self.whole_mm:
-            mean: Floats = (within / -np.expm1(-decay))[..., 1:].sum(axis=-1)
+            area: Floats = (within / -np.expm1(-decay))[..., 1:].sum(axis=-1)
         else:
-            mean = LADDER_MM[0] * reach[..., 0] + (within / decay).sum(axis=-1)
-        return mean
+            area = LADDER_MM[0] * reach[..., 0] + (within / decay).sum(axis=-1)
+        return area
 
     @property
     def _ladder_mm(self) -> Floats:

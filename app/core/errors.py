@@ -52,6 +52,10 @@ class ConflictError(BrishtiError):
     """A sound request that clashes with what is stored."""
 
 
+class GoneError(BrishtiError):
+    """It existed once, and is no longer kept."""
+
+
 class TooLargeError(BrishtiError):
     """Input past a stated limit."""
 

@@ -4,6 +4,7 @@ Flags are worked out from the record when asked for, so none is ever out of date
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -15,10 +16,12 @@ from app.core.distribution import Distribution
 from app.core.network import Network, Places
 from app.core.normals import modelled_scale
 from app.core.raindays import YEAR_DAYS, Days, day_of_year
+from app.core.readings import Readings
 from app.core.record import Record
 from app.core.repeats import COPY_DAYS, STUCK_DAYS, repeats
 from app.core.routing import CLASS_EDGES_MM
 from app.core.screening import WET_MM, Mask, Verdict, Verdicts, withheld
+from app.core.variables import CODES, RAIN, SO_FAR
 
 Check = Literal["range", "stuck", "copied", "neighbours", "dated_early", "dated_late"]
 
@@ -31,6 +34,10 @@ APART_WEATHER_SD = 6.0
 APART_RAIN_MM = 100.0
 APART_RAIN_CHANCE = 0.005
 APART_RAIN_TIMES = 9.0
+
+# Rarer rain is doubted at fewer times its peers', and while they have yet to report.
+LONE_RAIN_CHANCE = 0.001
+LONE_RAIN_TIMES = 5.0
 
 # Peers bear out a rare value by reaching this share of it.
 _BORNE_OUT = 1 / 3
@@ -94,6 +101,32 @@ def find_flags(
     return sorted(flags.values())
 
 
+def find_so_far_flags(
+    record: Record,
+    so_far: Readings,
+    network: Network,
+    places: Places,
+    first: date,
+    verdicts: Verdicts,
+) -> list[Flag]:
+    """Rain so far, on days without a total, is doubted where that total would be."""
+
+    def as_rain(readings: Readings) -> Readings:
+        chosen = readings[readings.variable == CODES[SO_FAR]]
+        return replace(chosen, variable=np.full_like(chosen.variable, CODES[RAIN]))
+
+    part = Record.from_readings(as_rain(so_far), [RAIN], network.ids, record.first, record.last)
+    unfinished = np.isnan(record.rain) & (part.rain >= WET_MM)
+    part.rain[~unfinished] = record.rain[~unfinished]
+    judged = Verdicts(as_rain(verdicts.accepted), as_rain(verdicts.rejected))
+    return [
+        flag._replace(field=SO_FAR)
+        for flag in find_flags(part, network, places, first, judged)
+        if flag.check in ("range", "neighbours")
+        and unfinished[(flag.date - record.first).days, network.places[flag.station]]
+    ]
+
+
 def spells(flags: Iterable[Flag]) -> Iterator[Sequence[Flag]]:
     """Flags in groups that have one fault behind them, so that a copied year is one line."""
 
@@ -143,13 +176,15 @@ def _rain(record: Record, network: Network, places: Places) -> Iterator[_Finding
     row, column = lone = np.nonzero((rain >= WET_MM) & ~(high >= _BORNE_OUT * rain))
     steps = network.normals.steps[day_of_year(record.days[row]), places[column]]
     usual = Distribution.from_steps(steps.astype(np.float64))
-    rare, unusual = past = np.zeros((2, *rain.shape), bool)
-    past[:, row, column] = (
-        rain[lone] > usual.quantiles([1 - RARE_RAIN_CHANCE, 1 - APART_RAIN_CHANCE]).T
-    )
+    rare, seldom, unusual = past = np.zeros((3, *rain.shape), bool)
+    levels = [1 - chance for chance in (RARE_RAIN_CHANCE, LONE_RAIN_CHANCE, APART_RAIN_CHANCE)]
+    past[:, row, column] = rain[lone] > usual.quantiles(levels).T
     yield _Finding("range", 0, rare, "far above this station's usual for the season")
-    above = unusual & (rain >= APART_RAIN_MM) & (rain > APART_RAIN_TIMES * high)
-    yield _Finding("neighbours", 0, above, "far above every neighbour's")
+    heavy = rain >= APART_RAIN_MM
+    above = unusual & (rain > APART_RAIN_TIMES * high) | seldom & (rain > LONE_RAIN_TIMES * high)
+    yield _Finding("neighbours", 0, heavy & above, "far above every neighbour's")
+    alone = heavy & seldom & np.isnan(high)
+    yield _Finding("range", 0, alone, "rare for the season, with no neighbours to bear it out")
     below = (rain < WET_MM) & (low >= CLASS_EDGES_MM[-1])
     yield _Finding("neighbours", 0, below, "dry, while every neighbour had heavy rain")
 

@@ -1,24 +1,32 @@
 """Intensity classes, confidence tiers (after Tamim et al. 2026) and routes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 Intensity = Literal["no_rain", "light", "moderate", "heavy"]
 Tier = Literal["high", "medium", "low"]
 Route = Literal["auto", "review"]
+Ruling = Literal["confirmed", "overridden", "dismissed"]
 
 CLASSES: tuple[Intensity, ...] = get_args(Intensity)
 CLASS_EDGES_MM = (1, 11, 44)
 
 HIGH_CONFIDENCE = 0.8
 MEDIUM_CONFIDENCE = 0.5
-LOW_HEAVY_CHANCE = 0.02
+LOW_HEAVY_CHANCE = 0.005  # docs/review.md says how it was chosen
 
 
 def tier(confidence: float) -> Tier:
     if confidence >= HIGH_CONFIDENCE:
         return "high"
     return "medium" if confidence >= MEDIUM_CONFIDENCE else "low"
+
+
+def class_reaches(name: Intensity, amount_mm: float) -> bool | None:
+    """Whether rain of this class reaches an amount. None where only some of it does."""
+    low, high = (0, *CLASS_EDGES_MM, math.inf)[CLASSES.index(name) :][:2]
+    return None if low < amount_mm < high else amount_mm <= low
 
 
 def classified(chances: Sequence[float]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class Variable(NamedTuple):
     kind: type = float
 
 
-RAIN = "rain_mm"
+RAIN, SO_FAR = "rain_mm", "rain_so_far_mm"
 
 # Bounds lie just past the world records, so no true extreme is refused.
 VARIABLES = {
@@ -26,7 +26,7 @@ VARIABLES = {
     "trace": Variable(Period.RAIN_DAY, 0, 1, bool),
     "rained": Variable(Period.RAIN_DAY, 0, 1, bool),
     "rain_days": Variable(Period.RAIN_DAY, 1, 366, int),
-    "rain_so_far_mm": Variable(Period.RAIN_DAY_SO_FAR, 0, 2000),
+    SO_FAR: Variable(Period.RAIN_DAY_SO_FAR, 0, 2000),
     "as_of": Variable(Period.RAIN_DAY_SO_FAR, float("-inf"), float("inf")),  # Unix seconds
     "temp_mean_c": Variable(Period.CALENDAR_DAY, -90, 60),
     "temp_min_c": Variable(Period.CALENDAR_DAY, -90, 60),

@@ -1,21 +1,14 @@
 """Live forecasts in memory, kept in step with the store and the clock."""
 
-import logging
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
-from app.core.errors import UnavailableError
 from app.core.stations import Register, Station
 from app.forecasting.desk import Desk
 from app.forecasting.issue import due, issue_due
+from app.forecasting.ticker import Ticker
 from app.store import forecasts
 from app.store.forecasts import Issued
-
-# Reports that arrive within one tick cost their neighbours one reissue between them.
-TICK_S = 0.25
-
-log = logging.getLogger("brishti")
 
 
 class Board:
@@ -25,7 +18,7 @@ class Board:
         self.desk = desk
         self.view = desk.current_view()
         self.forecasts: dict[str, Issued] = {}
-        self.healthy = True
+        self.ticker = Ticker("refresh forecasts", self.refresh)
         self._updating = threading.Lock()
 
     def current(self, station_id: str) -> Issued | None:
@@ -70,18 +63,6 @@ class Board:
             issue_due(self.desk, everything=changed)
             self._read()
 
-    @contextmanager
-    def kept_fresh(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._tick, args=(stop,), name="issuer", daemon=True)
-        self.refresh()
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
-
     def _read(self) -> bool:
         """Copy the store's forecasts, and say whether any is due."""
         # The lock is taken second, so that a slow connection holds up no POST.
@@ -94,17 +75,3 @@ class Board:
             if changed or len(kept) != len(self.forecasts) or view is not self.view:
                 self.forecasts, self.view = kept, view
         return bool(due(view, statuses, self.desk.clock()))
-
-    def _tick(self, stop: threading.Event) -> None:
-        while not stop.wait(TICK_S):
-            try:
-                self.refresh()
-            except Exception as error:  # the loop must outlive any fault, or forecasts would stop
-                if self.healthy:
-                    expected = isinstance(error, UnavailableError)
-                    log.error("Cannot refresh forecasts: %s", error, exc_info=not expected)
-                self.healthy = False
-            else:
-                if not self.healthy:
-                    log.warning("Forecasts are being refreshed again")
-                self.healthy = True

@@ -8,21 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from app.core.distribution import Floats
+from app.core.floor import Floored
+from app.core.network import Places
 from app.core.raindays import DAY, Calendar, Issue
 from app.core.record import Record
 from app.core.routing import classified, route
 from app.core.screening import Reports
-from app.core.stations import Station
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
 from app.core.totals import SPANS, over_spans
+from app.forecasting.archive import archived, in_time
 from app.forecasting.desk import Desk, View
-from app.forecasting.document import Basis, Forecast
+from app.forecasting.document import Forecast
 from app.forecasting.month_items import outlook_items
+from app.forecasting.remarks import Remarks
 from app.inference.fallback import LEADS
 from app.inference.forecaster import Outcome
 from app.inference.outlooks import outlook
+from app.inference.prospects import prospects
 
 _LEVELS = [str(level) for level in LEVELS]
 _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
@@ -33,12 +38,15 @@ class Composed(NamedTuple):
     forecast: Forecast
     members: bytes  # for `with_members`
     outlook: bytes | None  # for `outlook_body`
+    prospect: bytes
+    archived: bytes | None  # if it is the issue that the clock calls for, and in time
 
 
 def compose(
     desk: Desk,
     view: View,
     reports: Reports,
+    remarks: Remarks,
     ids: Sequence[str],
     now: datetime,
     wanted: tuple[date, Issue] | None = None,
@@ -53,19 +61,26 @@ def compose(
     for calendar, places in groups.items():
         day, issue = wanted or calendar.latest_issue(now)
         days, targets = np.array([day], "M8[D]"), np.array(places)
+        stations = [network.stations[place] for place in places]
         outcome = view.forecaster.forecast(record, days, targets, issue, members=True)
-        summary, normal = Summary.of(outcome.rain), mean_mm(outcome.normal)
-        members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
-        totals = None
+        rain, summed = outcome.rain, None
         if view.forecaster.bundle.totals:
-            totals = Summary.of(view.forecaster.totals(outcome, days, targets), TOTAL_THRESHOLDS_MM)
+            summed = view.forecaster.totals(outcome, days, targets)
+        if so_far := remarks.so_far(stations, day + DAY):
+            rain = floored = Floored.days(rain, so_far)
+            summed = summed and floored.under(summed)
+        summary, normal = Summary.of(rain), mean_mm(outcome.normal)
+        totals = summed and Summary.of(summed, TOTAL_THRESHOLDS_MM)
+        members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
+        stale = _are_stale(desk, record, calendar, targets, day, now)
+        ahead = prospects(rain, summed, footing, stale)
+        kept = archived(outcome) if in_time(calendar, day, issue, now) else None
         outlooks, periods = [], _periods(calendar, day)
         if estimator:
             outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
-        for target, place in enumerate(places):
-            at, station = (0, target), network.stations[place]
-            age, stale = int(footing.age[at]), _is_stale(desk, record, station, place, day, now)
-            months = outlooks[target] if outlooks else []
+        for target, (place, station) in enumerate(zip(places, stations, strict=True)):
+            at, months = (0, target), outlooks[target] if outlooks else []
+            age, late = int(footing.age[at]), bool(stale[target])
             forecast = Forecast.model_validate(
                 {
                     "station": station.id,
@@ -74,19 +89,20 @@ def compose(
                     "origin": day - age * DAY,
                     "origin_age_days": age,
                     "issue": Issue.EVENING if footing.evening[at] else Issue.MORNING,
-                    "basis": _basis(outcome, at),
+                    "basis": footing.basis(at),
                     "revision": 0,
                     "stations_reported": int(footing.reported[at]),
-                    "stale": stale,
+                    "stale": late,
                     "trained_station": bool(network.trained[place]),
                     "hindcast": wanted is not None,
                     "simulated": desk.simulated,
                     "days": [
                         {**period, "lead": age + lead, **figures}
+                        | remarks.on(station.id, period["date"])
                         for lead, period, figures in zip(
                             range(1, LEADS + 1),
                             periods,
-                            _figures(outcome, summary, normal[at].tolist(), at, stale=stale),
+                            _figures(outcome, summary, normal[at].tolist(), at, stale=late),
                             strict=True,
                         )
                     ],
@@ -95,8 +111,13 @@ def compose(
                 }
             )
             by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
+            on_time = issue is Issue.MORNING or (forecast.issue, age) == (issue, 0)
             yield Composed(
-                forecast, orjson.dumps(by_member), orjson.dumps(months) if months else None
+                forecast,
+                orjson.dumps(by_member),
+                orjson.dumps(months) if months else None,
+                ahead[at].tobytes(),
+                kept[at].tobytes() if kept is not None and on_time else None,
             )
 
 
@@ -109,18 +130,12 @@ def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> da
     )
 
 
-def _is_stale(
-    desk: Desk, record: Record, station: Station, place: int, day: date, now: datetime
-) -> bool:
-    due = min(station.calendar.last_rain_day(now - desk.stale_after), day)
-    since_due = record.rain[(due - record.first).days : (day - record.first).days + 1, place]
-    return bool(np.isnan(since_due).all())
-
-
-def _basis(outcome: Outcome, at: tuple[int, int]) -> Basis:
-    if outcome.footing.own[at]:
-        return "observations"
-    return "neighbours" if outcome.footing.reported[at] else "climatology"
+def _are_stale(
+    desk: Desk, record: Record, calendar: Calendar, targets: Places, day: date, now: datetime
+) -> NDArray[np.bool_]:
+    due = min(calendar.last_rain_day(now - desk.stale_after), day)
+    since_due = record.rain[(due - record.first).days : (day - record.first).days + 1, targets]
+    return np.asarray(np.isnan(since_due).all(axis=0))
 
 
 @lru_cache(maxsize=256)

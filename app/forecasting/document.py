@@ -1,16 +1,14 @@
 """The forecast as users receive it."""
 
 import datetime as dt
-from typing import Literal
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from app.core.raindays import Issue
-from app.core.routing import Intensity, Route, Tier
+from app.core.routing import Intensity, Route, Ruling, Tier
 from app.inference import outlooks
-
-Basis = Literal["observations", "neighbours", "climatology"]
+from app.inference.fallback import Basis
 
 
 class Part(BaseModel):
@@ -46,6 +44,13 @@ class Total(Part):
     """The chance of at least so many millimetres in all."""
 
 
+class Reviewed(Part):
+    decision: Ruling
+    class_: Intensity | None = Field(alias="class")
+    """The reviewer's own, in an override."""
+    decided_at: AwareDatetime
+
+
 class Day(Part):
     date: dt.date
     """The day on which this rain day ends. Most of it falls on the day before."""
@@ -59,6 +64,10 @@ class Day(Part):
     exceedance: dict[str, float]
     """The chance of at least so many millimetres."""
     intensity: Classification
+    rain_so_far_mm: float | None = Field(None, exclude_if=lambda given: given is None)
+    """What the station has reported of the day under way. It is a floor under the figures."""
+    review: Reviewed | None = Field(None, exclude_if=lambda given: given is None)
+    """A reviewer's decision. The other figures stay the model's."""
     members: dict[str, float] | None = Field(None, exclude_if=lambda given: given is None)
     """With `members=true`: each member's own mean, in millimetres."""
 

@@ -12,7 +12,7 @@ from app.core.readings import Readings
 from app.forecasting.desk import Desk
 from app.forecasting.issue import issue
 from app.forecasting.review import flags_on
-from app.store import forecasts, observations
+from app.store import forecasts, observations, watches
 from app.store.forecasts import Issued
 from app.store.observations import Progress, Tally
 
@@ -37,6 +37,7 @@ def report(desk: Desk, readings: Readings, source: str, field: Callable[[int], s
         tally = observations.save(connection, readings, source, now)
         network, issued = view.forecaster.network, []
         current = readings[readings.day >= np.datetime64(recent.first)]
+        watches.wake(connection, current.station_ids())
         if ids := [id_ for id_ in current.station_ids() if id_ in network.places]:
             if tally.stored or tally.corrected:
                 forecasts.outdate(connection, network.around(ids))
@@ -58,4 +59,5 @@ def load_archive(
         )
         if not dry_run:
             forecasts.outdate_all(connection)
+            watches.wake_all(connection)
     return Receipt(tally, flags)

@@ -11,9 +11,11 @@ from app.core.record import Grid
 from app.core.screening import Reports, for_hindcast
 from app.forecasting.compose import Composed, compose, next_change
 from app.forecasting.desk import Desk, View
+from app.forecasting.remarks import Remarks
 from app.inference.forecaster import SCREENED_LOOKBACK
 from app.inference.outlooks import lookback
-from app.store import forecasts, verdicts
+from app.store import archive, forecasts, verdicts
+from app.store.archive import Archived
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
 
@@ -22,12 +24,18 @@ def issue(
     desk: Desk, connection: Connection, view: View, recent: Grid, ids: Sequence[str], now: datetime
 ) -> list[Issued]:
     """Store these stations' forecasts. One whose content is unchanged keeps its bytes."""
-    before, issued = forecasts.load(connection, ids), []
-    for composed in compose(desk, view, view.live.usable(connection, recent), ids, now):
+    before, issued, kept = forecasts.load(connection, ids), [], []
+    reports, remarks = view.live.usable(connection, recent), Remarks.load(connection, ids, now)
+    for composed in compose(desk, view, reports, remarks, ids, now):
         station = view.register.find(composed.forecast.station)
         until = next_change(station.calendar, desk.stale_after, now)
         issued.append(_revise(before.get(station.id), composed, now, until))
+        if composed.archived:
+            origin, which = station.calendar.latest_issue(now)
+            made = issued[-1].status.revision, view.manifest.version
+            kept.append(Archived(origin, station.id, which.value, *made, composed.archived))
     forecasts.save(connection, issued)
+    archive.save(connection, kept)
     return issued
 
 
@@ -64,12 +72,12 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
     record = for_hindcast(held.record(), view.forecaster.network.peers, judged)
     reports = Reports(record, Gauges.of_reports(held, judged.rejected))
     moment = calendar.issue_time(origin, which)
-    (composed,) = compose(desk, view, reports, [station.id], moment, (origin, which))
+    (composed,) = compose(desk, view, reports, Remarks(), [station.id], moment, (origin, which))
     return composed
 
 
 def _revise(before: Issued | None, composed: Composed, now: datetime, until: datetime) -> Issued:
-    forecast, members, outlook = composed
+    forecast, members, outlook, prospect, _ = composed
     content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
     digest = hashlib.sha256(content + members + (outlook or b"")).hexdigest()[:20]
     revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
@@ -82,4 +90,4 @@ def _revise(before: Issued | None, composed: Composed, now: datetime, until: dat
         modified_s = max(int(now.timestamp()), modified_s + 1)
         body = forecast.model_dump_json().encode()
     status = Status(False, now.timestamp(), until.timestamp(), modified_s, revision, digest)
-    return Issued(forecast.station, status, body, members, outlook)
+    return Issued(forecast.station, status, body, members, outlook, prospect)

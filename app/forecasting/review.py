@@ -7,22 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from app.core.errors import ConflictError, NotFoundError
-from app.core.flags import Flag, find_flags
+from app.core.flags import Flag, find_flags, find_so_far_flags
 from app.core.raindays import DAY
 from app.core.readings import Readings
 from app.core.repeats import MEMORY
 from app.core.screening import Verdict
-from app.core.variables import NAMES, RAIN, WEATHER
+from app.core.variables import NAMES, RAIN, SO_FAR, WEATHER
 from app.forecasting.desk import Desk, View
 from app.forecasting.issue import issue
-from app.store import forecasts, observations, verdicts
+from app.store import forecasts, observations, verdicts, watches
 from app.store.database import Connection
 from app.store.forecasts import Issued
 
-JUDGED = (RAIN, *WEATHER)
+JUDGED = (RAIN, SO_FAR, *WEATHER)
 
 # Bounds the memory of checking a long record.
 _DAYS_AT_ONCE = timedelta(days=1_200)
+_NOTHING = Readings.from_rows([])
 
 
 class Decision(NamedTuple):
@@ -39,12 +40,17 @@ def list_flags(desk: Desk, name: str | None, first: date, last: date) -> list[Fl
         view = desk.view(connection)
         ids = [view.register.find(name).id] if name else view.forecaster.network.ids
         held = observations.days_between(connection, ids, first, last)
-        nothing = Readings.from_rows([])
         return sorted(
             flag
             for start, end in (_stretches(*held) if held else ())
-            for flag in _flags(connection, view, ids, WEATHER, start, end, nothing)
+            for flag in _flags(connection, view, ids, JUDGED, start, end, _NOTHING)
         )
+
+
+def rain_flags(
+    connection: Connection, view: View, ids: Sequence[str], first: date, last: date
+) -> list[Flag]:
+    return _flags(connection, view, ids, (RAIN, SO_FAR), first, last, _NOTHING)
 
 
 def flags_on(connection: Connection, view: View, readings: Readings) -> list[Flag]:
@@ -83,6 +89,7 @@ def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> 
                 raise ConflictError(f"{id_}'s {field} on {day} is now {value:g}, not {seen:g}")
             rulings.append(verdicts.Ruling(id_, day, field, value, verdict, reason, source, now))
         verdicts.save(connection, rulings)
+        watches.wake(connection, [id_])
         if id_ not in network.places:
             return []
         forecasts.outdate(connection, network.around([id_]))
@@ -121,4 +128,10 @@ def _flags(
     weather = [name for name in names if name in WEATHER]
     variables = list(dict.fromkeys([*modelled, *weather])) if weather else [RAIN]
     record = view.held.read(connection, variables, first - MEMORY, last).updated(coming).record()
-    return find_flags(record, network, places, first, verdicts.standing(connection, first, last))
+    judged = verdicts.standing(connection, first, last)
+    flags = find_flags(record, network, places, first, judged)
+    if SO_FAR in names:
+        stored = observations.load_named(connection, network.ids, [SO_FAR], first, last)
+        if len(so_far := Readings.join([stored, coming])):
+            flags += find_so_far_flags(record, so_far, network, places, first, judged)
+    return flags

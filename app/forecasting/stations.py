@@ -13,7 +13,7 @@ from app.forecasting.desk import Desk
 from app.inference.bundle import Bundle
 from app.readers.register import read_register
 from app.settings import Settings
-from app.store import forecasts, stations
+from app.store import forecasts, stations, watches
 from app.store.database import Connection
 
 # Neighbours' weights take memory in proportion to the square of this.
@@ -80,4 +80,5 @@ def _save(connection: Connection, known: Register, given: Iterable[Station]) -> 
             raise ConflictError(f"a store holds at most {MAX_STATIONS:,} stations")
         stations.save(connection, changed)
         forecasts.outdate_all(connection)
+        watches.wake_all(connection)
     return changed

@@ -2,13 +2,21 @@
 
 from typing import Literal, get_args
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from app.core.gap_features import Source
-from app.core.raindays import Issue
+from app.core.months import month_of_year
+from app.core.raindays import Days, Issue
 
 Figure = Literal["dry_days", "rain_mm"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
+SEASONS = ("Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov")
+
+
+def season_of(days: Days) -> NDArray[np.int64]:
+    return (month_of_year(days) + 1) % 12 // 3
 
 
 class Part(BaseModel):
@@ -62,7 +70,7 @@ class MemberScore(Part):
 
 
 class Reliability(Part):
-    """Lead-1 forecasts that gave a like chance of reaching an amount."""
+    """Forecasts that gave a like chance of reaching an amount. The card's are at lead 1."""
 
     issue: Issue
     amount_mm: int

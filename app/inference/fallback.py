@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,11 @@ from app.core.raindays import Days, Issue
 from app.core.record import Record
 from app.core.variables import CALENDAR_DAY
 
+Basis = Literal["observations", "neighbours", "climatology"]
+
 LEADS = 10
 OLDEST_ORIGIN = timedelta(days=LEADS - 1)
+SKILFUL_DAYS = 3  # past these, a forecast from gauges is little but the normal
 
 
 class Evidence(StrEnum):
@@ -44,6 +48,11 @@ class Footing:
     def uses(self, issue: Issue) -> NDArray[np.bool_]:
         uses: NDArray[np.bool_] = (self.reported > 0) & (self.evening == (issue is Issue.EVENING))
         return uses
+
+    def basis(self, at: tuple[int, int] | int) -> Basis:
+        if self.own[at]:
+            return "observations"
+        return "neighbours" if self.reported[at] else "climatology"
 
 
 def issues_for(variables: Sequence[str]) -> list[Issue]:

@@ -40,6 +40,7 @@ class Issued(NamedTuple):
     body: bytes
     members: bytes  # for each day, a JSON object of their estimates
     outlook: bytes | None  # a JSON list of months, if the bundle has monthly models
+    prospect: bytes | None  # a `PROSPECT`, once this release has issued it
 
 
 _STATUSES = sa.select(*forecasts.c[("station_id", *Status._fields)])
@@ -51,19 +52,13 @@ def statuses(connection: sa.Connection) -> dict[str, Status]:
 
 def load(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Issued]:
     rows = connection.execute(_LOAD, {"ids": ids})
-    return {row[0]: Issued(row[0], Status(*row[1:-3]), *row[-3:]) for row in rows}
+    return {row[0]: Issued(row[0], Status(*row[1:-4]), *row[-4:]) for row in rows}
 
 
 def save(connection: sa.Connection, issued: Sequence[Issued]) -> None:
     rows = [
-        {
-            "station_id": id_,
-            "body": body,
-            "members": members,
-            "outlook": outlook,
-            **status._asdict(),
-        }
-        for id_, status, body, members, outlook in issued
+        dict(zip(forecasts.c.keys(), (id_, *status, *blobs), strict=True))
+        for id_, status, *blobs in issued
     ]
     upsert(connection, forecasts, rows)
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from app.core.quality import displaced
 from app.core.readings import Readings, station_days
-from app.core.variables import RAIN, RAIN_QUALIFIERS
 from app.store.dialects import bulk_insert
 from app.store.tables import earlier_values, observations, submissions
 
@@ -27,7 +26,7 @@ _VALUES = sa.select(_station, _day, _variable, _value).where(_station.in_(sa.bin
 _BETWEEN = _VALUES.where(
     _day.between(sa.bindparam("first"), sa.bindparam("last")), _submission > sa.bindparam("after")
 )
-_RAIN_BETWEEN = _BETWEEN.where(_variable.in_((RAIN, *RAIN_QUALIFIERS)))
+_NAMED = _BETWEEN.where(_variable.in_(sa.bindparam("names")))
 _LAST_SUBMISSION = sa.select(sa.func.max(submissions.c.id))
 _WRITTEN = sa.select(
     sa.func.min(submissions.c.first_day), sa.func.max(submissions.c.last_day)
@@ -70,10 +69,11 @@ def load(
     return Readings.from_rows(found.all())
 
 
-def load_rain(connection: sa.Connection, station_id: str, first: date, last: date) -> Readings:
-    """With the values that say what it means."""
-    chosen = {"ids": [station_id], "first": first, "last": last, "after": -1}
-    return Readings.from_rows(connection.execute(_RAIN_BETWEEN, chosen).all())
+def load_named(
+    connection: sa.Connection, ids: Sequence[str], names: Sequence[str], first: date, last: date
+) -> Readings:
+    chosen = {"ids": ids, "names": names, "first": first, "last": last, "after": -1}
+    return Readings.from_rows(connection.execute(_NAMED, chosen).all())
 
 
 def last_submission(connection: sa.Connection) -> int:

@@ -100,6 +100,18 @@ forecasts = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
     sa.Column("members", sa.LargeBinary),
     sa.Column("outlook", sa.LargeBinary),
+    sa.Column("prospect", sa.LargeBinary),
+)
+
+archive = sa.Table(
+    "archive",
+    metadata,
+    sa.Column("origin", sa.Date, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("issue", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("model_version", sa.Text, nullable=False),
+    sa.Column("figures", sa.LargeBinary, nullable=False),
 )
 
 verdicts = sa.Table(
@@ -134,4 +146,92 @@ api_keys = sa.Table(
     sa.Column("stations", sa.JSON(none_as_null=True)),
     sa.Column("created_at", UtcTime, nullable=False),
     sa.Column("revoked_at", UtcTime),
+)
+
+# From here on, a `body` is the JSON that users receive. The other columns are for finding it.
+rules = sa.Table(
+    "rules",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("due_s", sa.Double, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("gauge", sa.Text, nullable=False),
+)
+
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("risk", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), nullable=False),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("updated_at", UtcTime, nullable=False, index=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+alert_messages = sa.Table(
+    "alert_messages",
+    metadata,
+    sa.Column("alert_id", sa.ForeignKey(alerts.c.id), primary_key=True),
+    sa.Column("sequence", sa.Integer, primary_key=True),
+    sa.Column("sent_at", UtcTime, nullable=False),
+    sa.Column("expires_at", UtcTime, nullable=False, index=True),
+    sa.Column("cap_reference", sa.Text),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("cap", sa.LargeBinary),
+    sa.Column("forecast", sa.LargeBinary),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("exercise", sa.Boolean, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("events", sa.JSON, nullable=False),
+    sa.Column("exercises", sa.Boolean, nullable=False),
+    sa.Column("active", sa.Boolean, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("secret", sa.Text, nullable=False),
+    sa.Column("old_secret", sa.Text),
+    sa.Column("old_until_s", sa.Double, nullable=False),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("webhook_id", sa.ForeignKey(webhooks.c.id), primary_key=True),
+    sa.Column("cursor", sa.ForeignKey(events.c.cursor), primary_key=True, index=True),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("queued_s", sa.Double, nullable=False),
+    sa.Column("due_s", sa.Double),
+    sa.Column("tries", sa.Integer, nullable=False),
+    sa.Column("attempts", sa.JSON, nullable=False),
+    sa.Index("ix_deliveries_due", "webhook_id", "due_s"),
 )

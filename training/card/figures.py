@@ -8,7 +8,7 @@ import numpy as np
 from app.core.months import month_of_year
 from app.core.raindays import Days, Issue
 from app.core.routing import CLASS_EDGES_MM
-from app.core.scores import skill
+from app.core.scores import CHANCE_EDGES, skill, skill_interval
 from app.core.totals import SPANS
 from app.inference import card
 from app.inference.fallback import LEADS
@@ -18,11 +18,8 @@ from training.dataset import Split
 from training.evaluate import LEAST_FORECASTS
 from training.marks import Errors, Marks
 
-RESAMPLES = 1_000
 DETAILED_LEADS = (1, 2)  # later ones have too little skill to divide up
-SEASONS = ("Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov")
 WET_MONTHS = 4
-CHANCE_EDGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 LIMITS = (
     "Gauges cannot see weather that has not reached them, such as an approaching cyclone.",
@@ -62,12 +59,10 @@ def scored(errors: Errors, origins: Days) -> Iterator[dict[str, Any]]:
     known = ~np.isnan(errors.ours)
     if known.sum() < LEAST_FORECASTS:
         return
-    # Whole blocks, because neighbours and following days share their weather.
     _, block = np.unique(origins[known].astype(np.int64) // BLOCK_DAYS, return_inverse=True)
     sums = np.array([np.bincount(block, table[known]) for table in vars(errors).values()])
-    draws = np.random.default_rng(0).integers(sums.shape[1], size=(RESAMPLES, sums.shape[1]))
     ours, usual, persisting = sums.sum(axis=1) / known.sum()
-    interval = np.quantile(skill(*sums[:2, draws].sum(axis=-1)), [0.025, 0.975])
+    interval = skill_interval(sums[0], sums[1], 0.95)
     yield {
         "forecasts": known.sum(),
         "crps_mm": _rounded(ours),
@@ -104,8 +99,8 @@ def _by_lead(marks: Marks, issue: Issue) -> Iterator[card.LeadScore]:
 
 def _by_season(marks: Marks, issue: Issue) -> Iterator[card.SeasonScore]:
     for lead in DETAILED_LEADS:
-        for number, season in enumerate(SEASONS):
-            rows = (month_of_year(marks.origin + lead) + 1) % 12 // 3 == number
+        for number, season in enumerate(card.SEASONS):
+            rows = card.season_of(marks.origin + lead) == number
             for fields in scored(marks.daily[rows, lead - 1], marks.origin[rows]):
                 yield card.SeasonScore(issue=issue, lead=lead, season=season, **fields)
 

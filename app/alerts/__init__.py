@@ -1,0 +1,1 @@
+"""Rules, alerts and the review queue, kept in step with reports and forecasts."""

@@ -1,0 +1,142 @@
+"""Alerts and reviews, as users receive them."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import AwareDatetime, computed_field
+
+from app.alerts.rules import Level, Terms
+from app.core.raindays import Issue
+from app.core.routing import Ruling
+from app.forecasting.document import Day, Part, Reviewed
+from app.inference.fallback import Basis
+
+Status = Literal["active", "cancelled", "expired"]
+Cause = Literal["reports", "correction", "review", "rule", "time"]
+ReviewStatus = Literal["open", "lapsed"] | Ruling
+
+
+class Window(Part):
+    date: dt.date
+    """Of its last rain day."""
+    valid_from: AwareDatetime
+    valid_to: AwareDatetime
+    ended: bool
+    threshold_mm: float
+    observed_mm: float | None
+    """With the rain so far today. Null where nothing in it has been observed."""
+    days_missing: int
+    """Past days without an amount. With any, the amount and the chance may be higher."""
+    chance: float
+    reached: bool
+    """By observed rain alone."""
+    review: Literal["confirmed", "overridden"] | None
+
+
+class Doubt(Part):
+    """A flagged value that nobody has accepted or corrected."""
+
+    station: str
+    date: dt.date
+    field: str
+    value: float
+    cause: str
+
+
+class Stamp(Part):
+    """Which forecast."""
+
+    revision: int
+    origin: dt.date
+    issue: Issue
+    basis: Basis
+
+
+class Alert(Part):
+    id: str
+    sequence: int
+    """Rises with each message about this alert. Drop one that is not above the last."""
+    status: Status
+    """Neither `cancelled` nor `expired` is an all-clear."""
+    cause: Cause
+    """Of this message."""
+    exercise: bool
+    """True in a drill and in the demo: do not act on it."""
+    drill: str | None
+    station: str
+    station_name: str
+    rule: str
+    headline: str = ""
+    issued_at: AwareDatetime
+    updated_at: AwareDatetime
+    expires_at: AwareDatetime
+    windows: list[Window]
+    """Those that met the rule."""
+    flags: list[Doubt]
+    forecast: Stamp | None
+    terms: Terms
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def level(self) -> Level:
+        return self.terms.level
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def certainty(self) -> Literal["observed", "likely", "possible"]:
+        window = self.leading
+        if window.reached:
+            return "observed"
+        return "likely" if window.chance > 0.5 or window.review == "overridden" else "possible"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unconfirmed(self) -> bool:
+        """It rests on the values in `flags`."""
+        return bool(self.flags)
+
+    @property
+    def event(self) -> str:
+        kind = "issued" if self.sequence == 1 else self.status.replace("active", "updated")
+        return f"alert.{kind}"
+
+    @property
+    def leading(self) -> Window:
+        """The surest window, and of those that were reached, the wettest."""
+        return max(
+            self.windows,
+            key=lambda w: (w.reached, w.review == "overridden", w.chance, w.observed_mm or 0),
+        )
+
+
+class Figures(Stamp):
+    """The model's own."""
+
+    model_version: str
+    issued_at: AwareDatetime
+    stale: bool
+    day: Day
+
+    @property
+    def heavy_chance(self) -> float:
+        return self.day.intensity.probabilities["heavy"]
+
+
+class Decision(Reviewed):
+    reason: str
+    source: str
+    model: Figures
+    """As they were when it was decided."""
+
+
+class Review(Part):
+    id: str
+    station: str
+    date: dt.date
+    status: ReviewStatus
+    """`lapsed` where the day ended, or the risk passed, with no decision standing."""
+    requested_at: AwareDatetime
+    heavy_chance: float
+    model: Figures
+    decisions: list[Decision]
+    """Oldest first."""

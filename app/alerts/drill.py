@@ -1,0 +1,78 @@
+"""Sending a past storm's alerts again, as an exercise. The record and real alerts are untouched."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+import numpy as np
+
+from app.alerts import past, rulebook
+from app.alerts.documents import Alert
+from app.alerts.lifecycle import ended
+from app.alerts.publish import publish
+from app.alerts.windows import Windows
+from app.core.errors import InvalidError
+from app.core.stations import Station
+from app.forecasting.desk import Desk
+from app.store import watches
+
+MAX_DAYS = 31
+MAX_PAUSE_S = 60
+
+# Longer than any drill. If one is killed, the service expires its alerts after this.
+LIFE = timedelta(hours=2)
+
+
+def script(desk: Desk, stations: Sequence[Station], first: date, last: date) -> list[list[Alert]]:
+    """The messages that the active rules would have sent, by morning and evening."""
+    if (last - first).days >= MAX_DAYS:
+        raise InvalidError(f"a drill may cover {MAX_DAYS} days")
+    with desk.database.read() as connection:
+        view, rules = (
+            desk.view(connection),
+            [r for r in rulebook.load(connection).values() if r.active],
+        )
+    live: dict[str, dict[str, Alert]] = defaultdict(dict)
+    steps = []
+    for days in past.recorded_days(desk, stations, first, last):
+        stretch = past.stretch(desk, view, stations, days, rules)
+        by_step: dict[int, list[Alert]] = defaultdict(list)
+        for rule in rules:
+            rows = np.array([*map(rulebook.applies_to(rule), stretch.evidence.stations)])
+            windows = Windows.of(rule, stretch.evidence)
+            for row, sent in stretch.follow(rule, windows, rows, live[rule.id]):
+                by_step[stretch.step(row)] += sent
+        steps += [by_step[step] for step in sorted(by_step) if by_step[step]]
+    return steps
+
+
+class Drill:
+    """Windows keep their past dates. Alerts get today's times, or receivers would drop them."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.id, self._desk = f"drill-{secrets.token_hex(4)}", desk
+        self._sent: dict[str, Alert] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            active = (alert for alert in self._sent.values() if alert.status == "active")
+            self.send([ended(alert, "expired", "time", self._desk.clock()) for alert in active])
+
+    def send(self, messages: Sequence[Alert]) -> list[Alert]:
+        with self._desk.database.write() as connection:
+            now, sent = self._desk.clock(), []
+            for alert in messages:
+                stamped = now.replace(microsecond=0).astimezone(alert.updated_at.tzinfo)
+                began = self._sent[alert.id].issued_at if alert.id in self._sent else stamped
+                until = stamped if alert.status == "expired" else stamped + LIFE
+                times = {"issued_at": began, "updated_at": stamped, "expires_at": until}
+                sent.append(alert.model_copy(update=times | {"drill": self.id}))
+            publish(self._desk, connection, sent, {}, now)
+            watches.wake(connection, sorted({alert.station for alert in sent}))
+        self._sent |= {alert.id: alert for alert in sent}
+        return sent

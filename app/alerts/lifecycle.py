@@ -1,0 +1,205 @@
+"""When an alert is issued, updated, cancelled and expired. Live, in replays and in drills alike.
+
+A rule has at most one active alert at a station. It holds the windows that met the rule, and lasts
+until the last of them is over. Only the station's own reports, a reviewer or a change of the rule
+can take a window back.
+"""
+
+import math
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
+
+from app.alerts.documents import Alert, Cause, Doubt, Stamp, Status, Window
+from app.alerts.evidence import Evidence
+from app.alerts.rules import Rule, Terms
+from app.alerts.windows import Windows
+from app.core.raindays import DAY, Calendar
+from app.core.routing import class_reaches
+from app.forecasting.document import Reviewed
+
+# A window stays until its chance falls below this share of the rule's.
+HOLD = 2 / 3
+
+# An alert outlasts its rain day by this, so that the morning's reports carry it on without a break.
+REPORT_WAIT = timedelta(hours=4)
+
+# Smaller changes wait for the next message.
+CHANCE_STEP = 0.15
+RAIN_STEP_MM = 10
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What a row of evidence comes with."""
+
+    now: datetime
+    forecast: Stamp | None
+    exercise: bool
+    doubts: Sequence[Doubt] = ()
+    decisions: Mapping[date, Reviewed] = field(default_factory=dict)
+
+
+class _Seen(NamedTuple):
+    window: Window
+    fires: bool
+    holds: bool  # its chance is enough to keep it
+    ruled: bool | None  # whether a reviewer says that it will be reached
+
+
+def advance(
+    alert: Alert | None, rule: Rule, evidence: Evidence, windows: Windows, row: int, moment: Moment
+) -> Iterator[Alert]:
+    """The messages that take the row's station from this active alert, or none, to its next."""
+    station, day, now = evidence.stations[row], evidence.day[row].item(), moment.now
+    calendar, terms = station.calendar, rule.terms
+    if alert and alert.expires_at <= now:
+        yield ended(alert, "expired", "time", now)
+        alert = None
+    seen = list(_seen(terms, calendar, day, windows, row, moment.decisions))
+    held = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
+    cause = _cause(alert, terms, held, seen, day, moment.forecast) if alert else "reports"
+    kept, withdrawn = _sift(held, seen, cause, evidence.prospects[row])
+    if not kept:
+        if alert and withdrawn:
+            yield ended(alert, "cancelled", cause, now)
+        return
+
+    # A forecast leans on the latest rain, so a doubt there reaches it too.
+    first = min(min(w.date - (terms.days - 1) * DAY, w.date if w.reached else day) for w in kept)
+    doubts = [doubt for doubt in moment.doubts if first <= doubt.date <= kept[-1].date]
+    if alert and not (
+        withdrawn
+        or terms != alert.terms
+        or bool(doubts) != alert.unconfirmed
+        or any(_is_news(held.get(window.date), window) for window in kept)
+    ):
+        return
+    stamped = calendar.local(now.replace(microsecond=0))
+    yield Alert(
+        id=alert.id if alert else f"alert-{secrets.token_hex(8)}",
+        sequence=alert.sequence + 1 if alert else 1,
+        status="active",
+        cause=cause,
+        exercise=moment.exercise,
+        drill=None,
+        station=station.id,
+        station_name=station.name,
+        rule=rule.id,
+        issued_at=alert.issued_at if alert else stamped,
+        updated_at=stamped,
+        expires_at=calendar.local(max(_expiry(window, calendar) for window in kept)),
+        windows=kept,
+        flags=doubts,
+        forecast=moment.forecast,
+        terms=terms,
+    )
+
+
+def ended(alert: Alert, status: Status, cause: Cause, now: datetime) -> Alert:
+    stamped = now.replace(microsecond=0).astimezone(alert.updated_at.tzinfo)
+    changes = {"sequence": alert.sequence + 1, "updated_at": stamped}
+    return alert.model_copy(update=changes | {"status": status, "cause": cause})
+
+
+def _seen(
+    terms: Terms,
+    calendar: Calendar,
+    day: date,
+    windows: Windows,
+    row: int,
+    decisions: Mapping[date, Reviewed],
+) -> Iterator[_Seen]:
+    leads, *tables = vars(windows).values()
+    for lead, threshold, observed, missing, chance, reached, least, in_season, fires in zip(
+        leads.tolist(), *(table[row].tolist() for table in tables), strict=True
+    ):
+        last = day + lead * DAY
+        decision = decisions.get(last) if terms.days == 1 and lead > 0 and not reached else None
+        ruled = class_reaches(decision.class_, threshold) if decision and decision.class_ else None
+        confirmed = decision and decision.decision == "confirmed"
+        if in_season:
+            window = Window(
+                date=last,
+                valid_from=calendar.local(calendar.rain_day_end(last - terms.days * DAY)),
+                valid_to=calendar.local(calendar.rain_day_end(last)),
+                ended=lead <= 0,
+                threshold_mm=threshold,
+                observed_mm=None if math.isnan(observed) else observed,
+                days_missing=missing,
+                chance=chance,
+                reached=reached,
+                review="confirmed" if confirmed else None if ruled is None else "overridden",
+            )
+            yield _Seen(
+                window, fires if ruled is None else ruled, chance >= round(HOLD * least, 4), ruled
+            )
+
+
+def _cause(
+    alert: Alert,
+    terms: Terms,
+    held: Mapping[date, Window],
+    seen: Sequence[_Seen],
+    day: date,
+    forecast: Stamp | None,
+) -> Cause:
+    """Why the alert may differ now."""
+    if terms != alert.terms:
+        return "rule"
+    pairs = [(held[s.window.date], s.window) for s in seen if s.window.date in held]
+    # A report that the alert stood on cannot have fallen silent: it was taken back.
+    retracted = _has_report(alert.forecast, day) and forecast and not _has_report(forecast, day)
+    if retracted or any((now.observed_mm or 0) < (was.observed_mm or 0) for was, now in pairs):
+        return "correction"
+    reviewed = any(was.review != now.review for was, now in pairs if not now.ended)
+    return "review" if reviewed else "reports"
+
+
+def _has_report(forecast: Stamp | None, day: date) -> bool:
+    return forecast is not None and (forecast.origin, forecast.basis) == (day, "observations")
+
+
+def _sift(
+    held: Mapping[date, Window], seen: Sequence[_Seen], cause: Cause, prospect: Any
+) -> tuple[list[Window], bool]:
+    """The windows to hold from now on, and whether any was taken back."""
+    kept, unseen, withdrawn = [], dict(held), False
+    founded = prospect["may_raise"] or cause == "rule"  # climatology alone carries no alert on
+    for window, fires, holds, ruled in seen:
+        was = unseen.pop(window.date, None)
+        if was is None:
+            kept += [window] * fires
+        elif window.reached or ruled:
+            kept.append(window)
+        elif window.ended:  # a forecast whose day has passed just runs out
+            withdrawn |= was.reached
+        elif ruled is None and not _may_lower(was, window, cause, prospect):
+            chance = max(was.chance, window.chance * bool(prospect["may_raise"]))
+            kept.append(window.model_copy(update={"chance": chance}))
+        elif ruled is None and founded and holds:
+            kept.append(window)
+        else:
+            withdrawn = True
+    return kept, withdrawn or (cause == "rule" and bool(unseen))
+
+
+def _may_lower(was: Window, now: Window, cause: Cause, prospect: Any) -> bool:
+    """A gap makes a window incomplete, never drier, unless what it stood on is gone."""
+    undone = cause in ("rule", "correction") or was.review == "overridden"
+    return undone or (bool(prospect["may_lower"]) and not now.days_missing)
+
+
+def _is_news(was: Window | None, now: Window) -> bool:
+    if was is None or (was.reached, was.review) != (now.reached, now.review):
+        return True
+    more_mm = (now.observed_mm or 0) - (was.observed_mm or 0)
+    rain_changed = more_mm != 0 if now.ended else not 0 <= more_mm < RAIN_STEP_MM
+    return rain_changed or abs(now.chance - was.chance) >= CHANCE_STEP
+
+
+def _expiry(window: Window, calendar: Calendar) -> datetime:
+    """Rain that has fallen is still running off on the next day."""
+    return calendar.rain_day_end(window.date + DAY * window.reached) + REPORT_WAIT

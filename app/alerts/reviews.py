@@ -1,0 +1,150 @@
+"""The review queue. Forecasts and alerts go out without waiting for it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import Any
+
+from app.alerts.documents import Decision, Figures, Review
+from app.core.errors import ConflictError, FieldError
+from app.core.raindays import DAY
+from app.core.routing import Intensity, Ruling
+from app.forecasting.desk import Desk
+from app.forecasting.document import Forecast
+from app.forecasting.issue import issue
+from app.store import forecasts, reviews
+from app.store.database import Connection
+from app.store.forecasts import Issued
+
+# The day under way is queued from the first chance of heavy rain; or from the second, if it is
+# also so many times as wet as usual. It lapses below half of them.
+RISKY_CHANCE = 0.2
+UNUSUAL_CHANCE, UNUSUAL_TIMES = 0.1, 3.0
+
+# A decision no longer stands once the chance of heavy rain has risen by this.
+REOPENING_RISE = 0.2
+
+MAX_DECISIONS = 100
+
+Plain = Mapping[str, Any]  # a decoded forecast, or a part of one
+
+
+def deserves_review(day: Plain, share: float = 1) -> bool:
+    heavy, rain = day["intensity"]["probabilities"]["heavy"], day["rain_mm"]
+    unusual = rain["mean"] >= share * UNUSUAL_TIMES * rain["normal"]
+    return bool(heavy >= share * (UNUSUAL_CHANCE if unusual else RISKY_CHANCE))
+
+
+def requeue(
+    connection: Connection, current: Mapping[str, Plain], settled: set[str], now: datetime
+) -> tuple[list[Review], list[Review]]:
+    """Bring these stations' reviews in step with their forecasts.
+
+    Only `settled` stations join the queue. Gives those that joined, and those that are decided.
+    """
+    held = reviews.unfinished(connection, list(current), now.date() - DAY)
+    known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in held}
+    changed: list[Review] = []
+    requested: list[Review] = []
+    for id_ in settled:
+        day = current[id_]["days"][0]
+        key = id_, date.fromisoformat(day["date"])
+        if deserves_review(day) and (key not in known or known[key].status == "lapsed"):
+            decisions = known.pop(key).decisions if key in known else []
+            requested.append(_opened(id_, _figures(current[id_], day), decisions, now))
+    for (id_, day), review in known.items():
+        forecast, was = current[id_], review.status
+        figures = next((d for d in forecast["days"] if d["date"] == str(day)), None)
+        if figures and was != "lapsed" and forecast["revision"] != review.model.revision:
+            _follow(review, _figures(forecast, figures), deserves_review(figures, 0.5), now)
+            (requested if review.status == "open" != was else changed).append(review)
+        elif not figures and was == "open":
+            review.status = "lapsed"
+            changed.append(review)
+    _save(connection, changed + requested)
+    # One that was reopened must lose its decision from the forecast.
+    if reopened := [review.station for review in requested if review.decisions]:
+        forecasts.outdate(connection, reopened)
+    return requested, [r for r in known.values() if r.status not in ("open", "lapsed")]
+
+
+def decide(
+    desk: Desk,
+    name: str,
+    day: date,
+    ruling: Ruling,
+    class_: Intensity | None,
+    reason: str,
+    source: str,
+) -> tuple[Review, list[Issued]]:
+    """On any of a station's ten days, queued or not. Its forecast is reissued with the decision."""
+    with desk.database.write() as connection:
+        view, now = desk.view(connection), desk.clock()
+        station = view.register.find(name)
+        view.require_covered(station)
+
+        def reissue() -> list[Issued]:
+            return issue(desk, connection, view, view.live.read(connection, now), [station.id], now)
+
+        forecast = Forecast.model_validate_json(reissue()[0].body).model_dump()
+        days = {each["date"]: each for each in forecast["days"]}
+        if day not in days:
+            raise FieldError.at("date", f"the forecast covers {min(days)} to {max(days)}")
+        figures, held = (
+            _figures(forecast, days[day]),
+            reviews.unfinished(connection, [station.id], day),
+        )
+        review = _opened(station.id, figures, [], now)
+        if body := next((row.body for row in held if row.day == day), None):
+            earlier = Review.model_validate_json(body)
+            review.requested_at, review.decisions = earlier.requested_at, earlier.decisions
+        if len(review.decisions) >= MAX_DECISIONS:
+            raise ConflictError(f"a review holds at most {MAX_DECISIONS} decisions")
+        fields = {"decision": ruling, "class": class_, "reason": reason, "source": source}
+        stamped = station.calendar.local(now.replace(microsecond=0))
+        review.decisions.append(
+            Decision.model_validate(fields | {"decided_at": stamped, "model": figures})
+        )
+        review.status = ruling
+        _save(connection, [review])
+        return review, reissue()
+
+
+def _follow(review: Review, figures: Figures, deserved: bool, now: datetime) -> None:
+    review.model, review.heavy_chance = figures, figures.heavy_chance
+    if review.status == "open":
+        if not deserved and not review.decisions:
+            review.status = "lapsed"
+        return
+    decision = review.decisions[-1]
+    risen = figures.heavy_chance >= decision.model.heavy_chance + REOPENING_RISE
+    if risen and decision.class_ != "heavy":
+        review.status, review.requested_at = "open", _local(now, figures)
+
+
+def _figures(forecast: Plain, day: Plain) -> Figures:
+    return Figures.model_validate({**forecast, "day": {**day, "review": None}})
+
+
+def _opened(station_id: str, figures: Figures, decisions: list[Decision], now: datetime) -> Review:
+    return Review(
+        id=f"{station_id}/{figures.day.date}",
+        station=station_id,
+        date=figures.day.date,
+        status="open",
+        requested_at=_local(now, figures),
+        heavy_chance=figures.heavy_chance,
+        model=figures,
+        decisions=decisions,
+    )
+
+
+def _local(now: datetime, figures: Figures) -> datetime:
+    return now.replace(microsecond=0).astimezone(figures.issued_at.tzinfo)
+
+
+def _save(connection: Connection, changed: Sequence[Review]) -> None:
+    rows = [
+        reviews.Stored(r.date, r.station, r.status, r.heavy_chance, r.model_dump_json().encode())
+        for r in changed
+    ]
+    reviews.save(connection, rows)

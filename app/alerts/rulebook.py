@@ -1,0 +1,88 @@
+"""The rules in force: the shipped ones, with users' changes and additions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.alerts.rules import SHIPPED, Rule
+from app.core.errors import ConflictError, Fault, FieldError, NotFoundError
+from app.core.stations import Register, Station, name_key
+from app.forecasting.desk import Desk
+from app.store import rules, watches
+from app.store.database import Connection
+
+MAX_RULES = 500
+
+
+def load(connection: Connection) -> dict[str, Rule]:
+    return SHIPPED | {r.id: r for r in map(Rule.model_validate_json, rules.load(connection))}
+
+
+def find(connection: Connection, rule_id: str) -> Rule:
+    if rule := load(connection).get(rule_id):
+        return rule
+    raise NotFoundError(f"unknown rule {rule_id[:64]!r}")
+
+
+def applies_to(rule: Rule) -> Callable[[Station], bool]:
+    ids, divisions = set(rule.stations or ()), set(map(name_key, rule.divisions or ()))
+
+    def applies(station: Station) -> bool:
+        in_division = bool(divisions) and name_key(station.division or "") in divisions
+        return not (ids or divisions) or station.id in ids or in_division
+
+    return applies
+
+
+def checked(fields: Mapping[str, Any], register: Register) -> Rule:
+    """With its stations' ids for their names."""
+    try:
+        rule = Rule.model_validate(fields)
+    except ValidationError as error:
+        raise FieldError.of(error) from error
+    divisions = {name_key(station.division) for station in register if station.division}
+    if unknown := [
+        Fault(f"{kind}s[{place}]", f"unknown {kind} {name[:60]!r}")
+        for kind, names, known in (
+            ("station", rule.stations, register.get),
+            ("division", rule.divisions, lambda name: name_key(name) in divisions),
+        )
+        for place, name in enumerate(names or ())
+        if not known(name)
+    ]:
+        raise FieldError(unknown)
+    rule.stations = rule.stations and sorted({register.find(name).id for name in rule.stations})
+    return rule
+
+
+def add(desk: Desk, fields: Mapping[str, Any]) -> Rule:
+    with desk.database.write() as connection:
+        rule, held = checked(fields, desk.view(connection).register), load(connection)
+        if rule.id in held:
+            raise ConflictError(f"id: there is a rule {rule.id!r} already")
+        if len(held) >= MAX_RULES:
+            raise ConflictError(f"a store holds at most {MAX_RULES} rules")
+        return _save(connection, rule)
+
+
+def change(desk: Desk, rule_id: str, changes: Mapping[str, Any]) -> Rule:
+    with desk.database.write() as connection:
+        fields = {**find(connection, rule_id).model_dump(), **changes}
+        if fields["id"] != rule_id:
+            raise FieldError.at("id", "cannot be changed")
+        return _save(connection, checked(fields, desk.view(connection).register))
+
+
+def remove(desk: Desk, rule_id: str) -> None:
+    with desk.database.write() as connection:
+        if find(connection, rule_id).id in SHIPPED:
+            raise ConflictError(f"{rule_id} is a shipped rule; set its `active` to false instead")
+        rules.delete(connection, rule_id)
+        watches.wake_all(connection)
+
+
+def _save(connection: Connection, rule: Rule) -> Rule:
+    rules.save(connection, rule.id, rule.model_dump_json().encode())
+    watches.wake_all(connection)
+    return rule

@@ -1,0 +1,83 @@
+"""Keeping alerts in step with the store and the clock. Any worker may do any of it."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from app.alerts.rounds import due, make_round
+from app.delivery.events import KEPT, News, announce
+from app.forecasting.board import Board
+from app.forecasting.ticker import Ticker
+from app.store import alerts, events, watches
+from app.store.database import Connection
+
+
+class Mark(NamedTuple):
+    """While it stays the same, so do the alerts."""
+
+    cursor: int
+    silent: list[str]  # active stations without their latest report
+
+
+class Watch:
+    def __init__(self, board: Board, on_news: Callable[[], None]) -> None:
+        self.board, self.desk, self.mark = board, board.desk, Mark(0, [])
+        self.ticker = Ticker("watch for alerts", self.step)
+        self._on_news, self._stepping = on_news, threading.Lock()
+        self._seen: object = None
+        self._beat_at: datetime | None = None
+        self._beat_every = timedelta(minutes=board.desk.settings.heartbeat_minutes)
+
+    @property
+    def behind(self) -> bool:
+        """This worker has forecasts that it has not looked at."""
+        return self._seen is not self.board.forecasts
+
+    def catch_up(self) -> None:
+        """So that whoever has just reported reads the alerts that came of it."""
+        if self.behind:
+            self.step()
+
+    def step(self) -> None:
+        desk = self.desk
+        with self._stepping:
+            shown = self.board.forecasts
+            if self._read() or self._is_time_to_beat(desk.clock()):
+                with desk.database.write() as connection:
+                    make_round(desk, connection, now := desk.clock())
+                    self._beat(connection, now)
+                self._on_news()
+                self._read()
+            self._seen = shown
+
+    def _read(self) -> bool:
+        """Take the mark, and say whether any station is due."""
+        desk = self.desk
+        with desk.database.read() as connection:
+            view, watched = desk.view(connection), watches.load(connection)
+            heard = {id_ for id_, each in watched.items() if each.gauge == "reporting"}
+            silent = [s.id for s in view.register if s.active and s.id not in heard]
+            self.mark = Mark(events.last_cursor(connection), silent)
+        return bool(due(view, watched, desk.clock()))
+
+    def _is_time_to_beat(self, now: datetime) -> bool:
+        """A heartbeat vouches for the forecasts too, so it stops when they do."""
+        waited = self._beat_at is None or abs(now - self._beat_at) >= self._beat_every
+        return waited and self.board.ticker.healthy
+
+    def _beat(self, connection: Connection, now: datetime) -> None:
+        if self._is_time_to_beat(now):
+            self._beat_at = events.last_time(connection, "heartbeat")  # it may be another worker's
+        if self._is_time_to_beat(now):
+            desk, gauges = self.desk, Counter(w.gauge for w in watches.load(connection).values())
+            facts = {
+                "next_at": (now + self._beat_every).replace(microsecond=0),
+                "active_alerts": len(alerts.active(connection)),
+                "stations_reporting": gauges["reporting"],
+                "stations": sum(station.active for station in desk.view(connection).register),
+            }
+            announce(connection, [News("heartbeat", facts, desk.simulated)], now)
+            events.prune(connection, now - KEPT)
+            self._beat_at = now

@@ -1,0 +1,64 @@
+"""A rule's windows: each joins the days that were observed to those that are forecast."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.alerts.evidence import LAST, Evidence, plus
+from app.alerts.rules import Terms
+from app.core.distribution import Distribution, Floats
+
+# Yesterday's window raises nothing new, but an alert may still rest on it.
+FIRST_LEAD = -1
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Arrays of [row, window]. A window's lead is from the last finished rain day to its own."""
+
+    leads: NDArray[np.int64]
+    threshold_mm: Floats
+    observed_mm: Floats  # with the rain so far; NaN where nothing is known
+    days_missing: NDArray[np.int64]
+    chance: Floats  # where days are missing, the least that it can be
+    reached: NDArray[np.bool_]
+    least_chance: Floats  # that the rule asks for
+    in_season: NDArray[np.bool_]
+    fires: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, rule: Terms, evidence: Evidence) -> Self:
+        leads = np.arange(FIRST_LEAD, rule.reach + 1)
+        columns = zip(*(_window(rule, evidence, lead) for lead in leads.tolist()), strict=True)
+        threshold, observed, missing, chance = (np.stack(each, axis=1) for each in columns)
+        reached, in_season = observed >= threshold, np.ones(chance.shape, bool)
+        if rule.season:
+            in_season = rule.season.holds(evidence.day[:, None] + leads)
+        nowcast = evidence.prospects["nowcast"][:, None] & (leads == 1)
+        least = np.where(nowcast, rule.nowcast_chance or rule.chance, rule.chance)
+        likely = (chance >= least) & evidence.prospects["may_raise"][:, None]
+        fires = (reached | likely) & in_season & (leads >= 0)
+        chance[reached] = 1
+        return cls(leads, threshold, observed, missing, chance, reached, least, in_season, fires)
+
+    def firing_rows(self) -> set[int]:
+        return set(np.nonzero(self.fires)[0].tolist())
+
+
+def _window(
+    rule: Terms, evidence: Evidence, lead: int
+) -> tuple[Floats, Floats, NDArray[np.int64], Floats]:
+    normal = evidence.normal_mm[:, LAST + lead + 1 - rule.days : LAST + lead + 1].sum(axis=1)
+    threshold = np.maximum(rule.threshold_mm, (rule.times_normal * normal).round())
+    observed, missing = evidence.observed(min(lead, 0), max(rule.days - max(lead, 0), 0))
+    if lead <= 0:
+        return threshold, observed.round(3), missing, np.zeros(len(normal))
+    curve = "total" if rule.days > 1 and lead > 1 else "day"
+    rest = threshold - np.nan_to_num(observed)
+    if lead <= rule.days:  # it holds the day under way
+        rest -= evidence.prospects[f"{curve}_lift_mm"]
+        observed = plus(observed, evidence.so_far_mm[:, LAST + 1])
+    ahead = Distribution(evidence.prospects[curve][:, lead - 1].astype(np.float64))
+    return threshold, observed.round(3), missing, ahead.reaching(rest).round(4)

@@ -1,0 +1,164 @@
+"""/alerts, and their CAP forms."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from datetime import UTC, datetime, time, timedelta
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from app.alerts import cap
+from app.alerts.documents import Alert
+from app.alerts.watch import Mark, Watch
+from app.api.caching import NOT_MODIFIED, Encoded
+from app.api.formats import JSON
+from app.api.inputs import Identifier, TheWatch, json_response
+from app.api.ranges import Days
+from app.core.errors import NotFoundError, UnavailableError
+from app.forecasting.document import Forecast
+from app.store import alerts
+
+router = APIRouter(tags=["Alerts"])
+
+RSS, CAP = "application/rss+xml", "application/cap+xml"
+
+PAGE, MAX_PAGE = 200, 5_000
+
+# A message stays in the feed this long after it has expired.
+_FEED_KEEPS = timedelta(days=1)
+
+
+class Past(BaseModel):
+    alerts: list[Alert]
+
+
+class Alerts(Past):
+    silent: list[str] = Field(description="Stations whose rain is unknown, and so raises no alert.")
+
+
+class Messages(BaseModel):
+    messages: list[Alert]
+
+
+class Notices:
+    """The answers that backends poll, each encoded once for each change."""
+
+    def __init__(self, watch: Watch) -> None:
+        self._watch, self._encoding = watch, asyncio.Lock()
+        self._held: dict[str, tuple[tuple[Mark, str], Encoded]] = {}
+
+    async def answer(
+        self, request: Request, media_type: str, write: Callable[[], bytes], variant: str = ""
+    ) -> Response:
+        watch = self._watch
+        if not watch.ticker.healthy:  # an old list would read as fair weather
+            raise UnavailableError("alerts are not being kept up to date")
+        async with self._encoding:
+            if watch.behind:
+                await run_in_threadpool(watch.catch_up)
+            key, held = (watch.mark, variant), self._held.get(media_type)
+            if held is None or held[0] != key:
+                body, now_s = await run_in_threadpool(write), int(watch.desk.clock().timestamp())
+                tag = hashlib.sha256(body).hexdigest()[:20]
+                encoded = Encoded.of(body, media_type, tag, now_s, dated=False)
+                held = self._held[media_type] = key, encoded
+        return held[1].answer(request.headers)
+
+
+def _xml(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {"schema": {"type": "string"}}}}}
+
+
+@router.head("/alerts", include_in_schema=False)
+@router.get(
+    "/alerts", summary="List active alerts", response_model=Alerts, responses={304: NOT_MODIFIED}
+)
+async def list_active(request: Request, watch: TheWatch, station: str | None = None) -> Response:
+    """By station and rule. It honours `If-None-Match`."""
+    id_ = watch.board.view.register.find(station).id if station else ""
+
+    def write() -> bytes:
+        with watch.desk.database.read() as connection:
+            found = map(orjson.loads, alerts.active(connection, [id_] if id_ else None))
+        listed = sorted(found, key=lambda alert: (alert["station"], alert["rule"], alert["id"]))
+        silent = [each for each in watch.mark.silent if id_ in ("", each)]
+        return orjson.dumps({"alerts": listed, "silent": silent})
+
+    notices: Notices = request.app.state.notices
+    return await notices.answer(request, JSON, write, id_)
+
+
+@router.get("/alerts/history", summary="List alerts, ended ones too", response_model=Past)
+def list_past(
+    watch: TheWatch,
+    days: Days,
+    station: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
+) -> Response:
+    """Those last updated in these UTC days, the latest first. By default, the last 30."""
+    id_ = watch.board.view.register.find(station).id if station else None
+    start, end = datetime.combine(days[0], time.min, UTC), datetime.combine(days[1], time.max, UTC)
+    watch.catch_up()
+    with watch.desk.database.read() as connection:
+        found = alerts.updated_between(connection, id_, start, end, limit)
+    return json_response({"alerts": [*map(orjson.Fragment, found)]})
+
+
+@router.get("/alerts/{id}", summary="Get an alert as it stands", response_model=Alert)
+def get_alert(alert_id: Identifier, watch: TheWatch) -> Response:
+    return Response(_history(watch, alert_id)[-1].body, media_type=JSON)
+
+
+@router.get("/alerts/{id}/messages", summary="List an alert's messages", response_model=Messages)
+def list_messages(alert_id: Identifier, watch: TheWatch) -> Response:
+    return json_response({"messages": [orjson.Fragment(m.body) for m in _history(watch, alert_id)]})
+
+
+@router.get(
+    "/alerts/{id}/forecast", summary="Get the forecast that raised it", response_model=Forecast
+)
+def get_cause(alert_id: Identifier, watch: TheWatch) -> Response:
+    if body := _history(watch, alert_id)[0].forecast:
+        return Response(body, media_type=JSON)
+    raise NotFoundError(f"{alert_id} was raised without a live forecast")
+
+
+@router.head("/cap/rss.xml", include_in_schema=False)
+@router.get(
+    "/cap/rss.xml", summary="Get the CAP feed", response_class=Response, responses=_xml(RSS)
+)
+async def get_feed(request: Request, watch: TheWatch) -> Response:
+    desk = watch.desk
+    base_url = (desk.settings.public_url or str(request.base_url)).rstrip("/")
+
+    def write() -> bytes:
+        with desk.database.read() as connection:
+            found = alerts.with_cap(connection, desk.clock() - _FEED_KEEPS)
+        return cap.feed([*map(Alert.model_validate_json, found)], base_url, desk.settings)
+
+    notices: Notices = request.app.state.notices
+    return await notices.answer(request, RSS, write, base_url)
+
+
+@router.get(
+    "/cap/{id}.xml", summary="Get a CAP message", response_class=Response, responses=_xml(CAP)
+)
+def get_message(identifier: Identifier, watch: TheWatch) -> Response:
+    """It never changes."""
+    alert_id, _, sequence = identifier.rpartition("-")
+    for message in _history(watch, alert_id):
+        if str(message.sequence) == sequence and message.cap:
+            return Response(message.cap, media_type=CAP)
+    raise NotFoundError(f"unknown CAP message {identifier!r}")
+
+
+def _history(watch: Watch, alert_id: str) -> list[alerts.Message]:
+    watch.catch_up()
+    with watch.desk.database.read() as connection:
+        if messages := alerts.history(connection, alert_id):
+            return messages
+    raise NotFoundError(f"unknown alert {alert_id!r}")

@@ -1,0 +1,1 @@
+"""The event log, and the webhooks that carry it to other systems."""

@@ -1,0 +1,57 @@
+"""What alert rules need of a forecast: its whole curves, and how far to lean on them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.distribution import TOTALS_LADDER_MM, Distribution
+from app.core.floor import Floored
+from app.core.totals import SPANS
+from app.inference.fallback import SKILFUL_DAYS, Evidence, Footing
+
+Prospects = NDArray[np.void]
+
+_LEADS = np.arange(1, SPANS[-1] + 1)
+_CURVES = (len(_LEADS), len(TOTALS_LADDER_MM))
+PROSPECT = np.dtype(
+    [
+        ("day", "<f4", _CURVES),  # `log_reach` by lead
+        ("total", "<f4", _CURVES),  # the same, of all the days to that lead
+        ("day_lift_mm", "<f4"),  # see `floor`
+        ("total_lift_mm", "<f4"),
+        ("nowcast", "?"),  # its first day is an evening issue's lead 1
+        ("may_raise", "?"),  # it stands on enough reports to raise an alert
+        ("may_lower", "?"),  # and on the station's own, so that it can take one back
+    ]
+)
+
+# For a station without a forecast: it has no chance of anything, and moves no alert.
+NO_PROSPECT = np.array((-100.0, -100.0, 0, 0, False, False, False), PROSPECT).tobytes()
+
+# [lead, span]. A total between two spans gets a curve between theirs.
+_BETWEEN = np.array([np.interp(_LEADS, (1, *SPANS), one) for one in np.eye(1 + len(SPANS))]).T
+
+
+def prospects(
+    days: Distribution,
+    totals: Distribution | None,
+    footing: Footing,
+    overdue: NDArray[np.bool_] | bool,
+) -> Prospects:
+    """`overdue` says that the station's latest report is no longer awaited."""
+    found: Any = np.zeros(footing.age.shape, PROSPECT)
+    current, few = footing.age == 0, list(Evidence).index(Evidence.FEW_NEIGHBOURS)
+    # One far gauge says little, and while the morning's reports come in an alert would flap.
+    enough = (footing.evidence > few) & (footing.reported > 0)
+    found["may_raise"] = enough & (current | overdue & (footing.age < SKILFUL_DAYS))
+    found["may_lower"], found["nowcast"] = current & footing.own, current & footing.evening
+    found["day"] = daily = days.log_exceedance(TOTALS_LADDER_MM)
+    if totals is None:  # a total reaches an amount at least as often as any of its days
+        found["total"] = np.maximum.accumulate(daily, axis=-2)
+    else:
+        found["total"] = _BETWEEN @ np.concatenate([daily[..., :1, :], totals.log_reach], axis=-2)
+    for field, rain in (("day_lift_mm", days), ("total_lift_mm", totals)):
+        if isinstance(rain, Floored):
+            found[field] = rain.lift_mm[..., 0]
+    return np.asarray(found)

@@ -1,0 +1,44 @@
+"""How far each station has been watched for alerts."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from app.store.dialects import upsert
+from app.store.tables import forecasts, watches
+
+Gauge = Literal["reporting", "silent", "unheard"]
+
+_WAKE = watches.update().where(watches.c.due_s > 0).values(due_s=0)
+_WAKE_CHOSEN = _WAKE.where(watches.c.station_id.in_(sa.bindparam("ids")))
+_LOAD = sa.select(watches, forecasts.c.revision).outerjoin_from(
+    watches, forecasts, watches.c.station_id == forecasts.c.station_id
+)
+
+
+class Watched(NamedTuple):
+    station_id: str
+    due_s: float  # when the clock alone calls for another look
+    revision: int  # of the forecast at the last look
+    gauge: Gauge
+
+
+def load(connection: sa.Connection) -> dict[str, Watched]:
+    """One whose forecast has been revised since is due at once."""
+    return {
+        id_: Watched(id_, due_s if latest in (None, revision) else 0, revision, gauge)
+        for id_, due_s, revision, gauge, latest in connection.execute(_LOAD)
+    }
+
+
+def save(connection: sa.Connection, watched: Sequence[Watched]) -> None:
+    upsert(connection, watches, [each._asdict() for each in watched])
+
+
+def wake(connection: sa.Connection, ids: Sequence[str]) -> None:
+    connection.execute(_WAKE_CHOSEN, {"ids": ids})
+
+
+def wake_all(connection: sa.Connection) -> None:
+    connection.execute(_WAKE)
