@@ -1,4 +1,4 @@
-"""`python -m benchmarks [polls] [posts] [imports]` prints a table per database."""
+"""`python -m benchmarks [polls] [posts] [alerts] [imports]` prints a table per database."""
 
 import shutil
 import sys
@@ -15,11 +15,11 @@ from app.forecasting.desk import Desk
 from app.forecasting.ingest import load_archive
 from app.forecasting.stations import open_desk
 from app.settings import Settings
-from benchmarks import polls, writes
+from benchmarks import alerts, polls, writes
 from benchmarks.common import KEY, Result
 from tests.harness import postgres
 
-PARTS = ("polls", "posts", "imports")
+PARTS = ("polls", "posts", "alerts", "imports")
 
 
 def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iterator[Result]:
@@ -37,6 +37,8 @@ def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iter
         yield from polls.measure(settings, scratch)
     if "posts" in parts:
         yield from writes.posts(desk, settings)
+    if "alerts" in parts:
+        yield from alerts.measure(stations, settings)
     if "imports" in parts:
         for years in (4, 40):
             yield writes.imports(new_store()[1], new_store()[0], years, scratch)

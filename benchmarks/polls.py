@@ -31,6 +31,8 @@ def measure(settings: dict[str, str], scratch: Path) -> Iterator[Result]:
             ("Outlook, CSV", f"{public.url}/stations/sylhet/dry-days?format=csv", None),
             ("All forecasts, JSON", f"{public.url}/forecasts", None),
             ("All forecasts, CSV", f"{public.url}/forecasts?format=csv", None),
+            ("Alerts", f"{public.url}/alerts", None),
+            ("CAP feed", f"{public.url}/cap/rss.xml", None),
         ]:
             body = httpx.get(url, headers=[_split(header)] if header else []).content
             (scratch / "body").write_bytes(body)

@@ -26,7 +26,8 @@ def test_the_examples_run(tmp_path):
             check=False,
         )
     assert result.returncode == 0, result.stderr
-    posted, polled, retracted = map(json.loads, result.stdout.splitlines()[:3])
+    posted, polled, warned, retracted = map(json.loads, result.stdout.splitlines()[:4])
+    assert ("sylhet", "observed") in [(a["station"], a["certainty"]) for a in warned["alerts"]]
     assert (posted["stored"], polled["basis"]) == (1, "observations")
     assert (retracted["corrected"], retracted["forecast"]["basis"]) == (1, "climatology")
     assert f"{35 * 1461} stored" in result.stdout

@@ -49,10 +49,16 @@ class Notices:
 
     def __init__(self, watch: Watch) -> None:
         self._watch, self._encoding = watch, asyncio.Lock()
-        self._held: dict[str, tuple[tuple[Mark, str], Encoded]] = {}
+        self._held: dict[tuple[str, str], tuple[tuple[Mark, str], Encoded]] = {}
 
     async def answer(
-        self, request: Request, media_type: str, write: Callable[[], bytes], variant: str = ""
+        self,
+        request: Request,
+        media_type: str,
+        write: Callable[[], bytes],
+        *,
+        station: str = "",
+        base_url: str = "",
     ) -> Response:
         watch = self._watch
         if not watch.ticker.healthy:  # an old list would read as fair weather
@@ -60,12 +66,12 @@ class Notices:
         async with self._encoding:
             if watch.behind:
                 await run_in_threadpool(watch.catch_up)
-            key, held = (watch.mark, variant), self._held.get(media_type)
+            key, held = (watch.mark, base_url), self._held.get((media_type, station))
             if held is None or held[0] != key:
                 body, now_s = await run_in_threadpool(write), int(watch.desk.clock().timestamp())
                 tag = hashlib.sha256(body).hexdigest()[:20]
                 encoded = Encoded.of(body, media_type, tag, now_s, dated=False)
-                held = self._held[media_type] = key, encoded
+                held = self._held[media_type, station] = key, encoded
         return held[1].answer(request.headers)
 
 
@@ -89,7 +95,7 @@ async def list_active(request: Request, watch: TheWatch, station: str | None = N
         return orjson.dumps({"alerts": listed, "silent": silent})
 
     notices: Notices = request.app.state.notices
-    return await notices.answer(request, JSON, write, id_)
+    return await notices.answer(request, JSON, write, station=id_)
 
 
 @router.get("/alerts/history", summary="List alerts, ended ones too", response_model=Past)
@@ -141,7 +147,7 @@ async def get_feed(request: Request, watch: TheWatch) -> Response:
         return cap.feed([*map(Alert.model_validate_json, found)], base_url, desk.settings)
 
     notices: Notices = request.app.state.notices
-    return await notices.answer(request, RSS, write, base_url)
+    return await notices.answer(request, RSS, write, base_url=base_url)
 
 
 @router.get(

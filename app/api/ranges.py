@@ -34,7 +34,7 @@ def recent_days(usual: int) -> Callable[..., Awaitable[DayRange]]:
         last: Annotated[IsoDay | None, Query(alias="to")] = None,
     ) -> DayRange:
         latest = board.desk.clock().date() + DAY  # it is tomorrow already at some stations
-        _check_order(first, last, EARLIEST_DAY)
+        check_order(first, last, EARLIEST_DAY)
         last = min(last or latest, latest)
         first = first or last - usual * DAY
         if (last - first).days >= MAX_DAYS:
@@ -66,7 +66,7 @@ def months_between(
 ) -> Months:
     """A range may run on into the future, which is left off, but may not start there."""
     this_month, earliest = f"{today:%Y-%m}", f"{EARLIEST_DAY:%Y-%m}"
-    _check_order(first, last, earliest)
+    check_order(first, last, earliest)
     if first and first > this_month:
         raise FieldError.at("from", f"{first} is in the future; this month is {this_month}")
     end = np.datetime64(min(last or this_month, this_month))
@@ -77,7 +77,7 @@ def months_between(
     return months
 
 
-def _check_order(first: End | None, last: End | None, earliest: End) -> None:
+def check_order(first: End | None, last: End | None, earliest: End) -> None:
     for field, end in (("from", first), ("to", last)):
         if end and end < earliest:
             raise FieldError.at(field, f"{end} is before {earliest}")

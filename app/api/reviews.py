@@ -21,7 +21,9 @@ from app.api.inputs import (
     parse_json,
     validate,
 )
+from app.api.ranges import check_order
 from app.core.errors import NotFoundError
+from app.core.raindays import EARLIEST_DAY
 from app.core.routing import Intensity, Ruling
 from app.store import alerts, reviews
 
@@ -66,6 +68,7 @@ def list_reviews(
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
 ) -> Response:
     """With another `status`, this is the audit trail."""
+    check_order(first, last, EARLIEST_DAY)
     id_ = watch.board.register().find(station).id if station else None
     days, wanted = (first or dt.date.min, last or dt.date.max), None if status == "all" else status
     watch.catch_up()

@@ -36,7 +36,7 @@ APART_RAIN_CHANCE = 0.005
 APART_RAIN_TIMES = 9.0
 
 # Rarer rain is doubted at fewer times its peers', and while they have yet to report.
-LONE_RAIN_CHANCE = 0.001
+LONE_RAIN_CHANCE = 2e-4
 LONE_RAIN_TIMES = 5.0
 
 # Peers bear out a rare value by reaching this share of it.
