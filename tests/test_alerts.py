@@ -7,8 +7,10 @@ from itertools import pairwise
 
 import pytest
 
+from app.alerts import rounds
+from app.forecasting import issue
 from tests.harness.processes import eventually
-from tests.helpers import SUNAMGANJ, as_json, known, ok, on_sqlite, refused, succeeded
+from tests.helpers import STATIONS, SUNAMGANJ, as_json, known, ok, on_sqlite, refused, succeeded
 
 TODAY, TOMORROW = "2022-06-16", "2022-06-17"
 
@@ -217,6 +219,19 @@ def test_a_week_of_reports_in_any_order_does_not_flap(service, monsoon):
             assert now["data"]["sequence"] == was["data"]["sequence"] + 1
         elif now["data"]["certainty"] != "observed":
             assert now["timestamp"][:10] > was["timestamp"][:10]
+
+
+@on_sqlite
+def test_a_network_larger_than_one_transaction_is_all_issued_and_watched(service, monkeypatch):
+    for module in (issue, rounds):
+        monkeypatch.setattr(module, "STATIONS_AT_ONCE", 8)
+    service.rule(threshold_mm=20, lead_days=0)
+    reports = [{"station": s.id, "date": TODAY, "rain_mm": 25} for s in STATIONS]
+    ok(service.admin.post("/observations", json=reports))
+    assert len(service.alerts()) == 35
+    service.at("2022-06-17T10:00+06:00")
+    assert service.alerts() == []
+    assert service.watch.board.is_current()
 
 
 @on_sqlite

@@ -22,6 +22,7 @@ from app.delivery.events import News, announce
 from app.forecasting.compose import next_change
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Reviewed
+from app.forecasting.issue import STATIONS_AT_ONCE
 from app.forecasting.review import rain_flags
 from app.inference.prospects import NO_PROSPECT, PROSPECT
 from app.store import alerts, forecasts, watches
@@ -33,14 +34,20 @@ _FORECASTS_AN_EVENT = 100
 
 
 def due(view: View, watched: Mapping[str, Watched], now: datetime) -> list[Station]:
-    now_s = now.timestamp()
-    return [s for s in view.register if s.id not in watched or watched[s.id].due_s <= now_s]
+    """Those that have just reported come first."""
+    now_s, due_s = now.timestamp(), {id_: each.due_s for id_, each in watched.items()}
+    stations = (station for station in view.register if due_s.get(station.id, 0) <= now_s)
+    return sorted(stations, key=lambda station: due_s.get(station.id, 0))
 
 
-def make_round(desk: Desk, connection: Connection, now: datetime) -> None:
+def make_round(desk: Desk, connection: Connection, now: datetime, done: set[str]) -> bool:
+    """Of some that are not `done`, which are added to it. Says whether more are due."""
     view, watched = desk.view(connection), watches.load(connection)
-    if stations := due(view, watched, now):
+    left = [s for s in due(view, watched, now) if s.id not in done or not watched[s.id].due_s]
+    if stations := left[:STATIONS_AT_ONCE]:
         _Round(desk, connection, view, stations, now).make(watched)
+        done.update(station.id for station in stations)
+    return any(station.id not in done for station in left)
 
 
 class _Round:

@@ -43,10 +43,11 @@ class Watch:
     def step(self) -> None:
         desk = self.desk
         with self._stepping:
-            shown = self.board.forecasts
-            if self._read() or self._is_time_to_beat(desk.clock()):
+            shown, done = self.board.forecasts, set[str]()
+            more = self._read() or self._is_time_to_beat(desk.clock())
+            while more:
                 with desk.database.write() as connection:
-                    make_round(desk, connection, now := desk.clock())
+                    more = make_round(desk, connection, now := desk.clock(), done)
                     self._beat(connection, now)
                 self._on_news()
                 self._read()

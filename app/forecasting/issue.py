@@ -19,6 +19,9 @@ from app.store.archive import Archived
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
 
+# In one transaction. Between two, a waiting report or alert gets its turn.
+STATIONS_AT_ONCE = 200
+
 
 def issue(
     desk: Desk, connection: Connection, view: View, recent: Grid, ids: Sequence[str], now: datetime
@@ -45,13 +48,21 @@ def due(view: View, statuses: Mapping[str, Status], now: datetime) -> list[str]:
 
 
 def issue_due(desk: Desk, *, everything: bool) -> None:
-    # Found under the lock, so of several workers only the first has anything to do.
-    with desk.database.write() as connection:
-        view, now = desk.view(connection), desk.clock()
-        if everything:
-            forecasts.outdate_all(connection)
-        if ids := due(view, forecasts.statuses(connection), now):
-            issue(desk, connection, view, view.live.read(connection, now), ids, now)
+    done: set[str] = set()
+    while True:
+        # Found under the lock, so of several workers only the first has anything to do.
+        with desk.database.write() as connection:
+            view, now = desk.view(connection), desk.clock()
+            if everything and not done:
+                forecasts.outdate_all(connection)
+            left = [
+                id_ for id_ in due(view, forecasts.statuses(connection), now) if id_ not in done
+            ]
+            if ids := left[:STATIONS_AT_ONCE]:
+                issue(desk, connection, view, view.live.read(connection, now), ids, now)
+        if left == ids:
+            return
+        done.update(ids)
 
 
 def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:

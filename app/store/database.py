@@ -1,6 +1,7 @@
 """Connections, transactions and migrations."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "m
 class Database:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
-        self._writer = threading.Lock()
+        self._writer, self._next = threading.Lock(), threading.Lock()
 
     @classmethod
     def at(cls, url: str | None, home: Path) -> Self:
@@ -44,8 +45,12 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, alone among all writers, and on disk once the block ends."""
-        # Threads queue here, so they neither poll SQLite nor use up the pool.
-        if not self._writer.acquire(timeout=dialects.LOCK_WAIT_S):
+        # Threads queue here, so they neither poll SQLite nor use up the pool. The next in line
+        # holds a lock of its own, or a thread that writes in a loop would keep jumping the queue.
+        deadline_s = time.monotonic() + dialects.LOCK_WAIT_S
+        with self._next:
+            acquired = self._writer.acquire(timeout=max(deadline_s - time.monotonic(), 0))
+        if not acquired:
             raise UnavailableError("the store is busy with another write")
         try:
             with _failures_as_unavailable(), self.engine.begin() as connection:

@@ -25,9 +25,9 @@ class Watched(NamedTuple):
 
 
 def load(connection: sa.Connection) -> dict[str, Watched]:
-    """One whose forecast has been revised since is due at once."""
+    """One whose forecast has been revised since is due at once, after those that were woken."""
     return {
-        id_: Watched(id_, due_s if latest in (None, revision) else 0, revision, gauge)
+        id_: Watched(id_, due_s if latest in (None, revision) else min(due_s, 1), revision, gauge)
         for id_, due_s, revision, gauge, latest in connection.execute(_LOAD)
     }
 
