@@ -32,6 +32,10 @@ class Window(Part):
     """By observed rain alone."""
     review: Literal["confirmed", "overridden"] | None
 
+    def rank(self) -> tuple[float, ...]:
+        """The surer the higher, and then the wetter."""
+        return self.reached, self.review == "overridden", self.chance, self.observed_mm or 0
+
 
 class Doubt(Part):
     """A flagged value that nobody has accepted or corrected."""
@@ -84,7 +88,7 @@ class Alert(Part):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def certainty(self) -> Literal["observed", "likely", "possible"]:
-        window = self.leading
+        window = max(self.windows, key=Window.rank)
         if window.reached:
             return "observed"
         return "likely" if window.chance > 0.5 or window.review == "overridden" else "possible"
@@ -99,14 +103,6 @@ class Alert(Part):
     def event(self) -> str:
         kind = "issued" if self.sequence == 1 else self.status.replace("active", "updated")
         return f"alert.{kind}"
-
-    @property
-    def leading(self) -> Window:
-        """The surest window, and of those that were reached, the wettest."""
-        return max(
-            self.windows,
-            key=lambda w: (w.reached, w.review == "overridden", w.chance, w.observed_mm or 0),
-        )
 
 
 class Figures(Stamp):

@@ -23,6 +23,9 @@ from app.forecasting.document import Reviewed
 # A window stays until its chance falls below this share of the rule's.
 HOLD = 2 / 3
 
+# While a message is this new, neighbours are still reporting, and the chance must fall further.
+SETTLING, SETTLING_HOLD = timedelta(hours=2), 1 / 3
+
 # An alert outlasts its rain day by this, so that the morning's reports carry it on without a break.
 REPORT_WAIT = timedelta(hours=4)
 
@@ -45,7 +48,7 @@ class Moment:
 class _Seen(NamedTuple):
     window: Window
     fires: bool
-    holds: bool  # its chance is enough to keep it
+    share: float  # its chance, over the rule's
     ruled: bool | None  # whether a reviewer says that it will be reached
 
 
@@ -61,7 +64,9 @@ def advance(
     seen = list(_seen(terms, calendar, day, windows, row, moment.decisions))
     held = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
     cause = _cause(alert, terms, held, seen, day, moment.forecast) if alert else "reports"
-    kept, withdrawn = _sift(held, seen, cause, evidence.prospects[row])
+    settling = alert and cause == "reports" and now - alert.updated_at < SETTLING
+    hold = SETTLING_HOLD if settling else HOLD
+    kept, withdrawn = _sift(held, seen, hold, cause, evidence.prospects[row])
     if not kept:
         if alert and withdrawn:
             yield ended(alert, "cancelled", cause, now)
@@ -133,9 +138,7 @@ def _seen(
                 reached=reached,
                 review="confirmed" if confirmed else None if ruled is None else "overridden",
             )
-            yield _Seen(
-                window, fires if ruled is None else ruled, chance >= round(HOLD * least, 4), ruled
-            )
+            yield _Seen(window, fires if ruled is None else ruled, chance / least, ruled)
 
 
 def _cause(
@@ -163,12 +166,12 @@ def _has_report(forecast: Stamp | None, day: date) -> bool:
 
 
 def _sift(
-    held: Mapping[date, Window], seen: Sequence[_Seen], cause: Cause, prospect: Any
+    held: Mapping[date, Window], seen: Sequence[_Seen], hold: float, cause: Cause, prospect: Any
 ) -> tuple[list[Window], bool]:
     """The windows to hold from now on, and whether any was taken back."""
     kept, unseen, withdrawn = [], dict(held), False
     founded = prospect["may_raise"] or cause == "rule"  # climatology alone carries no alert on
-    for window, fires, holds, ruled in seen:
+    for window, fires, share, ruled in seen:
         was = unseen.pop(window.date, None)
         if was is None:
             kept += [window] * fires
@@ -179,7 +182,7 @@ def _sift(
         elif ruled is None and not _may_lower(was, window, cause, prospect):
             chance = max(was.chance, window.chance * bool(prospect["may_raise"]))
             kept.append(window.model_copy(update={"chance": chance}))
-        elif ruled is None and founded and holds:
+        elif ruled is None and founded and share >= hold:
             kept.append(window)
         else:
             withdrawn = True

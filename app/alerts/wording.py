@@ -32,8 +32,12 @@ class Language:
         )
 
     def headline(self, alert: Alert) -> str:
-        said = f": {self._sentence(alert, alert.leading)}" * (alert.status == "active")
-        return self.title(alert) + said
+        """The worst that has fallen, and the likeliest that is to come."""
+        if alert.status != "active":
+            return self.title(alert)
+        kinds = ([w for w in alert.windows if w.reached is reached] for reached in (True, False))
+        said = (self._sentence(alert, max(kind, key=Window.rank)) for kind in kinds if kind)
+        return f"{self.title(alert)}: {' '.join(said)}"
 
     def description(self, alert: Alert) -> str:
         if alert.status == "cancelled":
