@@ -13,7 +13,7 @@ from app.core.raindays import Calendar, Clock
 from app.core.simulator import LABEL, simulate
 from app.core.variables import CODES, RAIN
 from app.forecasting.desk import Desk
-from app.forecasting.ingest import load_archive
+from app.forecasting.ingest import load_record
 from app.forecasting.stations import open_desk
 from app.inference.bundle import SHIPPED_BUNDLE
 from app.settings import PREFIX, load_settings
@@ -49,5 +49,5 @@ def demo_desk() -> Iterator[Desk]:
             desk.current_view().manifest.stations, TODAY - timedelta(days=90), TODAY, SEED
         )
         ended = (days.day < np.datetime64(TODAY)) | (days.variable == CODES[RAIN])
-        load_archive(desk, days[ended], LABEL, iter, dry_run=False)
+        load_record(desk, days[ended], LABEL)
         yield desk

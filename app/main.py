@@ -1,5 +1,6 @@
 """The web application."""
 
+import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +22,7 @@ from app.api import (
     months,
     observations,
     problems,
+    records,
     reviews,
     rules,
     stations,
@@ -46,7 +48,7 @@ credits the data that the model was trained on.
 
 RESOURCES = (
     *(forecasts, observations, alerts, rules, reviews, webhooks, events),
-    *(months, flags, stations, models, verification, health),
+    *(records, months, flags, stations, models, verification, health),
 )
 
 
@@ -75,6 +77,7 @@ def create_app(desk: Desk) -> FastAPI:
     )
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
     app.state.watch, app.state.notices = watch, alerts.Notices(watch)
+    app.state.long_job = asyncio.Lock()  # one at a time, for its memory
     app.state.tickers = board.ticker, watch.ticker, courier.ticker
     for resource in RESOURCES:
         app.include_router(resource.router)

@@ -1,6 +1,8 @@
 """What both command lines share: options, progress bars and failing without a traceback."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -8,16 +10,20 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from app.core.errors import BrishtiError
+from app.core.errors import BrishtiError, InvalidError
 from app.core.raindays import system_clock
 from app.core.stations import Register
+from app.readers.cells import Hints
 from app.readers.dates import DateOrder
-from app.readers.files import Reading, expand, read_files
+from app.readers.files import Archive, read_files
+from app.readers.quantities import Units
+from app.readers.sources import expand
 
 T = TypeVar("T")
 
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="CSV files, or folders of them.")
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Tables, workbooks or downloads, or folders of them."),
 ]
 StationOption = Annotated[
     str | None, typer.Option(metavar="ID", help="The station, for files that do not name it.")
@@ -25,6 +31,12 @@ StationOption = Annotated[
 DateOrderOption = Annotated[
     DateOrder | None, typer.Option(help="How to read dates such as 01/02/2024.")
 ]
+VariableOption = Annotated[
+    str | None,
+    typer.Option(metavar="FIELD", help="Such as rain_mm, for a table that does not name its own."),
+]
+UnitsOption = Annotated[Units | None, typer.Option(help="For files that do not say theirs.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 TimezoneOption = Annotated[
     str | None, typer.Option(help="For register rows without one, such as Asia/Dhaka.")
 ]
@@ -36,6 +48,12 @@ HourOption = Annotated[
 
 def day_option(*names: str, help: str) -> Any:  # noqa: A002
     return typer.Option(*names, formats=["%Y-%m-%d"], metavar="DATE", help=help)
+
+
+def day_range(first: datetime | None, last: datetime | None) -> tuple[date, date]:
+    if first and last and first > last:
+        raise InvalidError("--to comes before --from")
+    return first.date() if first else date.min, last.date() if last else date.max
 
 
 def command_line(summary: str) -> typer.Typer:
@@ -57,7 +75,13 @@ def progress(items: Sequence[T], doing: str) -> Iterable[T]:
 
 
 def read_observations(
-    files: Sequence[Path], register: Register, station: str | None, order: DateOrder | None
-) -> Reading:
-    given = register.find(station) if station else None
-    return read_files(progress(expand(files), "Reading"), register, system_clock(), given, order)
+    files: Sequence[Path],
+    register: Register,
+    station: str | None,
+    order: DateOrder | None,
+    variable: str | None,
+    units: Units | None,
+) -> Archive:
+    hints = Hints(register.find(station) if station else None, order, variable, units)
+    bar = partial(progress, doing="Reading")
+    return read_files(expand(files), register, system_clock(), hints, bar)

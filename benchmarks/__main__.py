@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from app.core.raindays import system_clock
 from app.core.simulator import LABEL, simulate
 from app.forecasting.desk import Desk
-from app.forecasting.ingest import load_archive
+from app.forecasting.ingest import load_record
 from app.forecasting.stations import open_desk
 from app.settings import Settings
 from benchmarks import alerts, polls, writes
@@ -32,7 +32,7 @@ def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iter
     stations = desk.current_view().manifest.stations
     today = stations[0].calendar.last_rain_day(system_clock())
     year = simulate(stations, today - timedelta(365), today)
-    load_archive(desk, year, LABEL, iter, dry_run=False)
+    load_record(desk, year, LABEL)
     if "polls" in parts:
         yield from polls.measure(settings, scratch)
     if "posts" in parts:

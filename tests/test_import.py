@@ -26,6 +26,8 @@ def test_impossible_cells_are_listed_and_blanks_erase_nothing(service, brishti, 
 
     report = succeeded(brishti("import", path))
     assert report == rehearsal.replace("Dry run, nothing written. ", "")
+    assert "days.csv (table), by line: stored 2; corrected 3; rejected 2" in report
+    assert "Corrected: days.csv:3: rain_mm: was 70, and is now 7" in report
     assert "days.csv:2: sunshine_h: 90.2 is outside 0 to 24" in report
     assert "1 stored, 1 corrected, 0 unchanged" in report
     assert service.observations() == [

@@ -58,7 +58,7 @@ def july(bundle, estimator, record, year):
         silence, np.array([day], "M8[D]"), first, Issue.MORNING
     )
     found = outlook(
-        estimator, Reports(known, Gauges.of_days(known)), day, first, Issue.MORNING, daily
+        estimator, Reports.of_gauges(known, Gauges.of_days(known)), day, first, Issue.MORNING, daily
     )
     return BASES[found.basis[1, 0, 0]], (found.sums.dry_days - found.normal.dry_days)[1, 0]
 

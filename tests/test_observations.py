@@ -72,7 +72,7 @@ def test_many_stations_by_any_of_their_names(service):
     names = ["BOGRA", "Cox's Bazar", "41891", "sylhet"]
     days = [{"station": name, "date": DAY, "rain_mm": 4} for name in names]
     receipt = ok(service.admin.post("/observations", json=days))
-    assert receipt == {"stored": 3, "corrected": 0, "unchanged": 0, "flags": []}
+    assert receipt == {"stored": 3, "corrected": 0, "unchanged": 0, "kept": 0, "flags": []}
     assert service.observations("bogura") == [{"date": DAY, "rain_mm": 4}]
     assert service.forecast("coxs-bazar")["basis"] == "observations"
     assert counts(ok(service.admin.post("/observations", json=[]))) == (0, 0, 0)

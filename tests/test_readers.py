@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.core.errors import InvalidError
-from app.readers import table
+from app.core.errors import InvalidError, TooLargeError
+from app.readers import sources
+from app.readers.cells import Hints
 from app.readers.dates import DateOrder
 from app.readers.files import read_files
 from app.readers.register import read_register
@@ -33,7 +34,7 @@ def saved(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def read(saved):
-    return lambda content, **options: read_files([saved(content)], REGISTER, NOW, **options)
+    return lambda content, **options: read_files([saved(content)], REGISTER, NOW, Hints(**options))
 
 
 def dated(first, second):
@@ -141,6 +142,7 @@ def test_a_trace_is_kept_as_one(read):
         ("dhaka,2024-06-03T18:00:00Z,5,\n", "is not a date"),
         ("dhaka,2024-07-02,5,\n", "future"),
         (",2024-06-03,5,\n", "no station"),
+        ("Atlantis,2024-06-03,5,\n", "unknown station 'Atlantis'"),
         ("Total,,55.5,\n", "is not a date"),
     ],
 )
@@ -161,7 +163,7 @@ def test_files_that_disagree_lose_both_values(saved):
     paths = [saved(CLEAN), saved(HEADER + "Sylhet,2024-06-02,5.5,96\n", "more.csv")]
     reading = read_files(paths, REGISTER, NOW)
     assert set(reading.readings.rows()) == {row for row in VALUES if row[3] != 55.5}
-    assert [cell.path.name for cell in reading.set_aside] == ["days.csv", "more.csv"]
+    assert [cell.file for cell in reading.set_aside] == ["days.csv", "more.csv"]
 
 
 def test_unread_columns_are_named(read):
@@ -175,8 +177,9 @@ def test_unread_columns_are_named(read):
         (bytes(range(256)), "not a text file"),
         (HEADER, "holds no values"),
         ("a,b\n1,2\n", "no header"),
-        (CLEAN.replace("sylhet", "Atlantis"), "unknown station 'Atlantis'"),
-        (CLEAN.replace("rain_mm", "rain_in"), "'rain_in' is not known to be millimetres"),
+        (HEADER + "Atlantis,2024-06-03,1,\n", "unknown station 'Atlantis'"),
+        (CLEAN.replace("rain_mm", "Rainfall"), "'Rainfall' does not say its unit; give --units"),
+        (CLEAN.replace("rain_mm", "rain_3h"), "'rain_3h' is not known to be a day's rain"),
         (CLEAN.replace("humidity_pct", "Rain mm"), "both give rain_mm"),
         (CLEAN.replace("55.5", '"55.5'), "line 2: a quote is left open"),
         (dated("02/06/2024", "03/06/2024"), "--date-order"),
@@ -196,8 +199,8 @@ def test_the_station_option_must_agree_with_the_file(read):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MAX_FILE_MB", 1)
-    with pytest.raises(InvalidError, match="larger than 1 MB"):
+    monkeypatch.setattr(sources, "MAX_FILE_MB", 1)
+    with pytest.raises(TooLargeError, match="larger than 1 MB"):
         read(CLEAN * 20_000)
 
 

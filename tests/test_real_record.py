@@ -17,9 +17,10 @@ from app.core.routing import CLASSES, route
 from app.core.screening import Verdicts, for_hindcast
 from app.core.summary import Summary
 from app.core.variables import CODES
-from app.forecasting.ingest import load_archive
+from app.forecasting.ingest import load_record
 from app.inference.forecaster import Forecaster
-from app.readers.files import expand, read_files
+from app.readers.files import read_files
+from app.readers.sources import expand
 from tests.helpers import REGISTER, STATIONS, known, ok, on_sqlite, succeeded
 from training.evaluate import claimed_skill, inputs_and_truth
 
@@ -68,12 +69,10 @@ def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readin
 
 @on_sqlite
 def test_routing_and_the_heavy_rain_rule_earn_their_scores(service, readings, brishti):
-    load_archive(
+    load_record(
         service.desk,
         readings[readings.day >= np.datetime64("2014-10-01")],
         "BMD",
-        iter,
-        dry_run=False,
     )
     span = "--from", "2016-01-01", "--to", "2023-12-31"
     (report,) = json.loads(succeeded(brishti("rules", "replay", "heavy-rain", *span, "--json")))
@@ -140,7 +139,7 @@ def served_scores(service, id_, rain):
 def test_outlooks_and_estimates_earn_their_scores(service, clock, readings):
     clock.set("2024-01-01T07:00+06:00")
     recent = readings[readings.day >= np.datetime64("2013-10-01")]
-    load_archive(service.desk, recent, "BMD", iter, dry_run=False)
+    load_record(service.desk, recent, "BMD")
     rain = readings[readings.variable == CODES["rain_mm"]]
     series = pd.Series(rain.value, pd.DatetimeIndex(rain.day)).groupby(rain.station)
     by_station = [served_scores(service, id_, series.get_group(id_)) for id_ in OSMANIS_STATIONS]

@@ -12,19 +12,20 @@ from app.core.errors import InvalidError
 from app.core.normals import BORROW_KM
 from app.core.raindays import EARLIEST_DAY, Issue
 from app.core.readings import Readings
-from app.core.stations import Register
 from app.core.variables import NAMES, WEATHER
 from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
 from app.inference.forecaster import LOOKBACK, Forecaster
-from app.readers.dates import DateOrder
-from app.readers.files import expand
+from app.readers.files import Archive
 from app.readers.register import BMD_REGISTER, read_register
+from app.readers.sources import expand
 from app.terminal import day_option
 from training.dataset import split
 from training.hindcast import hindcast
 from training.models import MEMBERS, choose_members
 from training.output import check_destination, write_bundle
 from training.report import fault_notes, summary
+
+SHOWN_NOTES = 200
 
 commands = terminal.command_line("Train Brishti's models, and replay them over past years.")
 
@@ -44,6 +45,8 @@ def fit_command(
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
     station: terminal.StationOption = None,
+    variable: terminal.VariableOption = None,
+    units: terminal.UnitsOption = None,
     date_order: terminal.DateOrderOption = None,
     credit: Annotated[
         str | None, typer.Option(help="The data's source and terms.", show_default="the files")
@@ -59,7 +62,11 @@ def fit_command(
         raise InvalidError("the periods overlap: --validate-until must come after --train-until")
     chosen = choose_members(members or [])
     register = read_register(stations, timezone, rain_day_hour)
-    readings = _read(files, register, station, date_order)
+    archive = terminal.read_observations(files, register, station, date_order, variable, units)
+    for name in archive.zero_filled:
+        raise InvalidError(f"{name}: its gaps are filled with zeros, which a model would learn")
+    readings = _readings(archive)
+    del archive
     data = split(readings, register, train_until.date(), validate_until.date())
     if unused := sorted(set(readings.station_ids()) - set(data.record.station_ids)):
         _note(f"Left out, being inactive or without rain in training: {', '.join(unused)}")
@@ -95,6 +102,8 @@ def hindcast_command(
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
     station: terminal.StationOption = None,
+    variable: terminal.VariableOption = None,
+    units: terminal.UnitsOption = None,
     date_order: terminal.DateOrderOption = None,
 ) -> None:
     """Write what the service would have said on each past day."""
@@ -104,7 +113,9 @@ def hindcast_command(
     forecaster = Forecaster(load_bundle(models), register.stations)
     if totals and not forecaster.bundle.totals:
         raise InvalidError(f"the bundle in {models} is of format 1, which has no totals")
-    readings = _read(files, register, station, date_order)
+    readings = _readings(
+        terminal.read_observations(files, register, station, date_order, variable, units)
+    )
     if out.resolve() in {path.resolve() for path in (*expand(files), stations)}:
         raise InvalidError(f"--out {out} is one of the input files")
     _check_cover(forecaster, readings, first.date(), last.date())
@@ -122,13 +133,15 @@ def _note(text: str) -> None:
     typer.echo(text, err=True)
 
 
-def _read(
-    files: list[Path], register: Register, station: str | None, order: DateOrder | None
-) -> Readings:
-    reading = terminal.read_observations(files, register, station, order)
-    for note in reading.notes():
-        _note(note)
-    return reading.readings
+def _readings(archive: Archive) -> Readings:
+    notes = archive.set_aside
+    for note in notes[:SHOWN_NOTES]:
+        _note(f"{note.outcome.capitalize()}: {note}")
+    if len(notes) > SHOWN_NOTES:
+        _note(f"And {len(notes) - SHOWN_NOTES} more, which `brishti import --dry-run --all` lists")
+    for remark in archive.remarks():
+        _note(remark)
+    return archive.readings
 
 
 def _check_cover(forecaster: Forecaster, readings: Readings, first: date, last: date) -> None:

@@ -52,9 +52,10 @@ class Evidence:
         names, ids = (RAIN, SO_FAR), ids.tolist()
         given = observations.load_named(connection, ids, (*names, *RAIN_QUALIFIERS), first, last)
         grid = Grid.empty(names, ids, first, last).updated(given)
-        trace, spans, rained = grid.values[len(names) :]
+        trace, spans, rained, modelled = grid.values[len(names) :]
         amounts = Record(first, names, ids, grid.values[: len(names)])
         amounts.rain[(trace == 1) & np.isnan(amounts.rain)] = 0
+        amounts.values[:, modelled == 1] = np.nan
         heard = ~np.isnan(amounts.rain) | (rained == 1)
         amounts.values[amounts.holds(verdicts.standing(connection, first, last).rejected)] = np.nan
         # Rounded, so that tenths held as float32 add up to the threshold that they reach.

@@ -19,12 +19,12 @@ from app.api.inputs import (
     validate,
     validate_each,
 )
-from app.api.observation_schemas import Flag
 from app.api.ranges import Days
 from app.core.screening import Verdict
 from app.forecasting import review
 from app.forecasting.document import Forecast
 from app.forecasting.estimates import estimates
+from app.forecasting.receipts import Flag
 
 router = APIRouter(tags=["Quality control"])
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator
 from datetime import date
 from typing import Annotated, Any, TypeVar
 
@@ -21,6 +22,8 @@ MAX_BODY_BYTES = 20 * 2**20
 MAX_OBSERVATIONS = 50_000
 MAX_FIELDS = 100
 
+_SNIFFED_BYTES = 64
+_JSON_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\s]*(\{|\[\s*[]{])")
 _FIELDS = TypeAdapter(dict[str, Any])
 _TOO_MANY = f"a request may hold {MAX_OBSERVATIONS:,} observations; split it, or import a file"
 
@@ -42,17 +45,42 @@ async def _watch(request: Request) -> Watch:
     return watch
 
 
+async def within_limit(
+    request: Request, body: AsyncIterator[bytes], most_bytes: int, limit: str
+) -> AsyncGenerator[bytes]:
+    too_large, size = TooLargeError(f"the body is larger than the limit of {limit}"), 0
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_large
+    async for chunk in body:
+        if (size := size + len(chunk)) > most_bytes:
+            raise too_large
+        yield chunk
+
+
+async def json_bytes(request: Request, body: AsyncIterator[bytes]) -> bytes:
+    chunks = within_limit(request, body, MAX_BODY_BYTES, f"{MAX_BODY_BYTES >> 20} MB")
+    return b"".join([chunk async for chunk in chunks])
+
+
+async def sniffed(request: Request) -> tuple[bool, AsyncIterator[bytes]]:
+    """Whether the body is JSON, which `curl -d` sends as a form, and the body."""
+    stream, start = request.stream(), b""
+    if "json" in request.headers.get("content-type", "").partition(";")[0].lower():
+        return True, stream
+    while len(start) < _SNIFFED_BYTES and (chunk := await anext(stream, b"")):
+        start += chunk
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield start
+        async for chunk in stream:
+            yield chunk
+
+    return bool(_JSON_START.match(start.replace(b"\0", b""))), whole()
+
+
 async def _body(request: Request) -> bytes:
     """Read here, not by FastAPI, so that the key is checked first and the size as it grows."""
-    too_large = TooLargeError(f"the body is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise too_large
-    return bytes(body)
+    return await json_bytes(request, request.stream())
 
 
 IsoDay = Annotated[date, BeforeValidator(_iso_day)]

@@ -2,16 +2,16 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from app.api.inputs import IsoDay
-from app.core.flags import Check
 from app.core.raindays import Calendar
 from app.core.screening import Verdict
 from app.core.variables import VARIABLES
 from app.forecasting.document import Forecast
+from app.forecasting.receipts import Receipt
 
 
 def _bounded(name: str) -> Any:
@@ -38,6 +38,8 @@ class Observation(BaseModel):
     """Rain fell, and the amount is unknown."""
     rain_days: int | None = _bounded("rain_days")
     """The days that `rain_mm` covers, where the gauge went unread."""
+    modelled: bool | None = Field(None, strict=True)
+    """The day's values are model output. They never replace a reading, and give way to one."""
     rain_so_far_mm: float | None = _bounded("rain_so_far_mm")
     """Rain up to `as_of`, in the rain day that ends on this date."""
     as_of: Annotated[AwareDatetime, BeforeValidator(_iso_time)] | None = None
@@ -50,6 +52,8 @@ class Observation(BaseModel):
     evaporation_mm: float | None = _bounded("evaporation_mm")
     wind_speed_ms: float | None = _bounded("wind_speed_ms")
     pressure_hpa: float | None = _bounded("pressure_hpa")
+    station_pressure_hpa: float | None = _bounded("station_pressure_hpa")
+    """At the station's height, where `pressure_hpa` is at sea level."""
     cloud_okta: float | None = _bounded("cloud_okta")
     visibility_km: float | None = _bounded("visibility_km")
     temp_at_reading_c: float | None = _bounded("temp_at_reading_c")
@@ -114,26 +118,6 @@ class History(BaseModel):
     date: IsoDay
     history: list[Version] = Field(description="Oldest first; each field's last entry stands.")
     verdicts: list[Ruling] = Field(description="Oldest first; the last on a value stands.")
-
-
-class Flag(BaseModel):
-    station: str
-    date: IsoDay
-    field: str
-    value: float
-    check: Check
-    cause: str
-    status: Literal["open"] | Verdict
-    withheld: bool = Field(description="Forecasts do not use it.")
-
-
-class Receipt(BaseModel):
-    """Counts are of observations, each one station's day."""
-
-    stored: int
-    corrected: int
-    unchanged: int
-    flags: list[Flag] = Field(description="Values that were stored, but are worth a second look.")
 
 
 class StationReceipt(Receipt):

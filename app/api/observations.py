@@ -6,23 +6,31 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import TypeAdapter
 
 from app.api import observation_schemas as schemas
+from app.api import uploads
 from app.api.auth import Observer, Reader
 from app.api.forecasts import EXAMPLE
+from app.api.formats import JSON
 from app.api.inputs import (
     IsoDay,
     RawBody,
     StationName,
     TheBoard,
     documented_body,
+    json_bytes,
     json_response,
     parse_json,
+    sniffed,
     validate,
     validate_each,
 )
 from app.api.observation_schemas import Observation, StationObservation
+from app.api.ranges import AnyDays
+from app.api.records import station_csv
+from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
 from app.core.access import Caller
 from app.core.errors import Fault, FieldError
 from app.core.raindays import DAY, EARLIEST_DAY
@@ -30,6 +38,7 @@ from app.core.readings import Readings, Row
 from app.core.stations import Station
 from app.forecasting import ingest
 from app.forecasting.board import Board
+from app.forecasting.receipts import ImportReport, Receipt
 from app.store import observations, verdicts
 
 router = APIRouter(tags=["Observations"])
@@ -58,7 +67,14 @@ _EXAMPLES = [
         "sunshine_h": 0.0,
     },
 ]
-_RECEIPT = {"stored": 1, "corrected": 0, "unchanged": 0, "flags": [], "forecast": EXAMPLE}
+_RECEIPT = {
+    "stored": 1,
+    "corrected": 0,
+    "unchanged": 0,
+    "kept": 0,
+    "flags": [],
+    "forecast": EXAMPLE,
+}
 
 
 @router.post(
@@ -73,7 +89,7 @@ _RECEIPT = {"stored": 1, "corrected": 0, "unchanged": 0, "flags": [], "forecast"
     ),
 )
 def post_for_station(
-    caller: Observer, name: StationName, body: RawBody, board: TheBoard
+    caller: Observer, name: StationName, body: RawBody, board: TheBoard, request: Request
 ) -> Response:
     """All or nothing. The answer holds the refreshed forecast; neighbours' follow in a second."""
     station = board.register().find(name)
@@ -81,22 +97,50 @@ def post_for_station(
     value = parse_json(body)
     listed = isinstance(value, list)
     items = validate_each(_HERE, value) if listed else [validate(_HERE, value)]
-    receipt = _take(board, caller, items, [station] * len(items), listed=listed)
+    receipt = _take(
+        board,
+        caller,
+        items,
+        [station] * len(items),
+        listed=listed,
+        dry_run=uploads.is_dry_run(request),
+    )
     issued = board.awaited(station)
     return json_response(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
 
 
-@router.post(
-    "/observations",
-    summary="Report many stations' observations",
-    response_model=schemas.Receipt,
-    openapi_extra=documented_body(
+def _json_or_files() -> dict[str, Any]:
+    documented = documented_body(
         {"type": "array", "items": StationObservation.model_json_schema()},
         several=[{"station": "sylhet"} | example for example in _EXAMPLES],
-    ),
+    )
+    file = {"type": "string", "format": "binary"}
+    form = {"type": "object", "properties": {"file": file}, "required": ["file"]}
+    documented["requestBody"]["content"] |= {
+        "application/octet-stream": {"schema": file},
+        "multipart/form-data": {"schema": form},
+    }
+    return documented | {"parameters": uploads.documented_options()}
+
+
+@router.post(
+    "/observations",
+    summary="Report many stations' observations, or import files",
+    response_model=Receipt | ImportReport,
+    openapi_extra=_json_or_files(),
 )
-def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Response:
-    """All or nothing."""
+async def post_for_network(caller: Observer, request: Request, board: TheBoard) -> Response:
+    """JSON is all or nothing. In a file, impossible cells are set aside and listed."""
+    is_json, body = await sniffed(request)
+    if is_json:
+        given, dry_run = await json_bytes(request, body), uploads.is_dry_run(request)
+        return await run_in_threadpool(_take_list, board, caller, given, dry_run)
+    async with uploads.received(request, body) as (files, options):
+        report = await uploads.import_files(request, board, caller, files, options)
+    return Response(report, media_type=JSON)
+
+
+def _take_list(board: Board, caller: Caller, body: bytes, dry_run: bool) -> Response:
     items = validate_each(_ANYWHERE, parse_json(body))
     register = board.register()
     known = {name: s for name in {item.station for item in items} if (s := register.get(name))}
@@ -109,7 +153,14 @@ def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Respon
     for station in known.values():
         caller.require_station(station.id)
     return json_response(
-        _take(board, caller, items, [known[item.station] for item in items], listed=True)
+        _take(
+            board,
+            caller,
+            items,
+            [known[item.station] for item in items],
+            listed=True,
+            dry_run=dry_run,
+        )
     )
 
 
@@ -117,20 +168,21 @@ def post_for_network(caller: Observer, body: RawBody, board: TheBoard) -> Respon
     "/stations/{id}/observations",
     summary="List a station's observations",
     response_model=schemas.Observations,
+    responses={200: ALSO_CSV},
 )
 def list_observations(
     _: Reader,
     name: StationName,
     board: TheBoard,
     request: Request,
-    first: Annotated[IsoDay | None, Query(alias="from")] = None,
-    last: Annotated[IsoDay | None, Query(alias="to")] = None,
+    asked: AnyDays,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE_DAYS)] = PAGE_DAYS,
+    form: AskedSheet = Sheet.JSON,
 ) -> Response:
-    """Oldest first, with both ends included, each in the shape that is posted."""
-    station, first, last = board.register().find(name), first or date.min, last or date.max
-    if first > last:
-        raise FieldError.at("from", f"{first} is after `to`, {last}")
+    """Oldest first, with both ends included, each in the shape that is posted. CSV is not paged."""
+    station, (first, last) = board.register().find(name), asked
+    if form is Sheet.CSV:
+        return station_csv(board.desk, station.id, asked)
     with board.desk.database.read() as connection:
         days = observations.days_held(connection, station.id, first, last, limit + 1)
         page = days[:limit] or [first]
@@ -186,6 +238,7 @@ def _take(
     stations: Sequence[Station],
     *,
     listed: bool,
+    dry_run: bool,
 ) -> dict[str, Any]:
     def field(place: int, name: str) -> str:
         return f"[{place}].{name}" if listed else name
@@ -200,16 +253,20 @@ def _take(
             raise FieldError.at(field(place, "date"), f"is before {EARLIEST_DAY} or in the future")
         rows += [(station.id, item.date, name, value) for name, value in given.items()]
         places += [place] * len(given)
-    receipt = ingest.report(
-        board.desk,
-        Readings.from_rows(rows),
-        f"key {caller.name}",
-        lambda row: field(places[row], rows[row][2]),
-    )
+
+    def place_of(row: int) -> str:
+        return field(places[row], rows[row][2])
+
+    if dry_run:
+        receipt = ingest.rehearse(board.desk, Readings.from_rows(rows), place_of)
+    else:
+        receipt = ingest.report(
+            board.desk, Readings.from_rows(rows), f"key {caller.name}", place_of
+        )
     board.show(receipt.issued)
     # Counted here, because an observation with only a date never reaches the store.
     days = len({(s.id, item.date) for item, s in zip(items, stations, strict=True)})
-    receipt.tally.unchanged = days - receipt.tally.stored - receipt.tally.corrected
+    receipt.tally.unchanged += days - sum(vars(receipt.tally).values())
     return vars(receipt.tally) | {"flags": [flag._asdict() for flag in receipt.flags]}
 
 

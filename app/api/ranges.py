@@ -44,6 +44,14 @@ def recent_days(usual: int) -> Callable[..., Awaitable[DayRange]]:
     return dependency
 
 
+async def _any_days(
+    first: Annotated[IsoDay | None, Query(alias="from")] = None,
+    last: Annotated[IsoDay | None, Query(alias="to")] = None,
+) -> DayRange:
+    check_order(first, last, dt.date.min)
+    return DayRange(first or dt.date.min, last or dt.date.max)
+
+
 def _iso_month(value: object) -> object:
     if isinstance(value, str) and re.fullmatch(_MONTH, value):
         return value
@@ -51,6 +59,7 @@ def _iso_month(value: object) -> object:
 
 
 Days = Annotated[DayRange, Depends(recent_days(USUAL_DAYS))]
+AnyDays = Annotated[DayRange, Depends(_any_days)]
 _IsoMonth = Annotated[
     str, BeforeValidator(_iso_month), WithJsonSchema({"type": "string", "pattern": _MONTH})
 ]

@@ -1,13 +1,16 @@
 """`brishti`."""
 
 from app import terminal
-from app.cli import alerts, flags, keys, models, records, serve
+from app.cli import alerts, flags, imports, keys, models, records, serve
 
 commands = terminal.command_line("Rainfall forecasts from a gauge network's daily reports.")
 commands.command("serve")(serve.serve)
-commands.command("import")(records.import_observations)
+commands.command("import")(imports.import_files)
+commands.command("export")(imports.export)
+commands.command("completeness")(imports.completeness)
 commands.command("simulate")(records.write_simulated)
 commands.command("drill")(alerts.run_drill)
+commands.add_typer(imports.commands, name="imports")
 commands.add_typer(alerts.rules, name="rules")
 commands.add_typer(records.stations, name="stations")
 commands.add_typer(keys.commands, name="keys")

@@ -33,9 +33,7 @@ def list_flags(
     judged: Annotated[bool, typer.Option("--all", help="Show judged values too.")] = False,
 ) -> None:
     """Check the stored record, and show each fault that awaits a verdict."""
-    days = first.date() if first else date.min, last.date() if last else date.max
-    if days[0] > days[1]:
-        raise InvalidError("--to comes before --from")
+    days = terminal.day_range(first, last)
     flags = review.list_flags(open_desk(load_settings()), station, *days)
     shown = [flag for flag in flags if judged or flag.status == "open"]
     typer.echo("\n".join([*described(shown), f"Values: {len(shown)} flagged."]))

@@ -1,18 +1,15 @@
-"""`brishti import`, `brishti stations` and `brishti simulate`."""
+"""`brishti stations` and `brishti simulate`."""
 
 import csv
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from app import terminal
-from app.cli.flags import described
 from app.core.simulator import LABEL, simulate
 from app.core.variables import NAMES
-from app.forecasting.ingest import load_archive
 from app.forecasting.stations import import_stations, open_desk
 from app.readers.register import BMD_REGISTER, read_register
 from app.settings import load_settings
@@ -21,31 +18,6 @@ from app.settings import load_settings
 LAST_SIMULATED_YEAR = 2023
 
 stations = terminal.command_line("Keep the station register.")
-
-
-def import_observations(
-    files: terminal.Files,
-    station: terminal.StationOption = None,
-    date_order: terminal.DateOrderOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but store nothing.")] = False,
-) -> None:
-    """Store daily observations from files, in one transaction."""
-    desk = open_desk(load_settings())
-    reading = terminal.read_observations(files, desk.current_view().register, station, date_order)
-    source = f"import {', '.join(path.name for path in files)}"
-    bar = partial(terminal.progress, doing="Comparing" if dry_run else "Storing")
-    receipt = load_archive(desk, reading.readings, source, bar, dry_run=dry_run)
-
-    for note in reading.notes():
-        typer.echo(note)
-    for fault in described(receipt.flags):
-        typer.echo(f"Flagged, and kept: {fault}")
-    tally = receipt.tally
-    typer.echo(
-        f"{'Dry run, nothing written. ' if dry_run else ''}"
-        f"Days: {tally.stored} stored, {tally.corrected} corrected, {tally.unchanged} unchanged. "
-        f"Values: {len(receipt.flags)} flagged, {len(reading.set_aside)} set aside."
-    )
 
 
 @stations.command("import")

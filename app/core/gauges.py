@@ -32,10 +32,10 @@ class Gauges(Record):
 
     @classmethod
     def of_reports(cls, reported: Grid, rejected: Readings) -> Self:
-        trace, spans, rained = reported.values[-len(RAIN_QUALIFIERS) :]
+        trace, spans, rained, modelled = reported.values[-len(RAIN_QUALIFIERS) :]
         amounts = np.where((trace == 1) & np.isnan(reported.values[:1]), 0, reported.values[:1])
         given = Record(reported.first, (RAIN,), reported.station_ids, amounts)
-        amounts[given.holds(rejected)] = np.nan
+        amounts[given.holds(rejected) | (modelled == 1)] = np.nan
         rain = np.where(spans > 1, np.float32(np.nan), given.rain)
         wet = wet_days(rain)
         if (totals := (spans > 1) & ~np.isnan(given.rain)).any():

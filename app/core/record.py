@@ -106,9 +106,14 @@ class Grid(_Layers):
         values[cells] = given
         return replace(self, values=values)
 
+    @property
+    def modelled(self) -> NDArray[np.bool_]:
+        marked: NDArray[np.bool_] = self.values[-1] == 1
+        return marked
+
     def record(self) -> Record:
         values = self.values[: len(self.variables)].copy()
-        rain, (trace, rain_days, _) = values[0], self.values[len(self.variables) :]
+        rain, (trace, rain_days, *_) = values[0], self.values[len(self.variables) :]
         rain[(trace == 1) & np.isnan(rain)] = 0
         rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
         return Record(self.first, self.variables, self.station_ids, values)

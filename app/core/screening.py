@@ -34,6 +34,11 @@ class Verdicts:
 class Reports(NamedTuple):
     usable: Record  # what models may see
     gauges: Gauges  # what counts as observed: all that no reviewer has rejected
+    modelled: Mask  # [day, station] of `usable`
+
+    @classmethod
+    def of_gauges(cls, usable: Record, gauges: Gauges) -> Self:
+        return cls(usable, gauges, np.zeros(usable.rain.shape, bool))
 
 
 def withheld(record: Record, lags: Lags, verdicts: Verdicts) -> Mask:

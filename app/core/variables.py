@@ -9,6 +9,7 @@ class Period(Enum):
     RAIN_DAY_SO_FAR = auto()
     READING = auto()  # the moment at which the rain day ends
     CALENDAR_DAY = auto()
+    ANY = auto()
 
 
 class Variable(NamedTuple):
@@ -19,6 +20,7 @@ class Variable(NamedTuple):
 
 
 RAIN, SO_FAR = "rain_mm", "rain_so_far_mm"
+MODELLED = "modelled"  # marks a day whose values are all model output
 
 # Bounds lie just past the world records, so no true extreme is refused.
 VARIABLES = {
@@ -26,6 +28,7 @@ VARIABLES = {
     "trace": Variable(Period.RAIN_DAY, 0, 1, bool),
     "rained": Variable(Period.RAIN_DAY, 0, 1, bool),
     "rain_days": Variable(Period.RAIN_DAY, 1, 366, int),
+    MODELLED: Variable(Period.ANY, 0, 1, bool),
     SO_FAR: Variable(Period.RAIN_DAY_SO_FAR, 0, 2000),
     "as_of": Variable(Period.RAIN_DAY_SO_FAR, float("-inf"), float("inf")),  # Unix seconds
     "temp_mean_c": Variable(Period.CALENDAR_DAY, -90, 60),
@@ -37,6 +40,7 @@ VARIABLES = {
     "evaporation_mm": Variable(Period.CALENDAR_DAY, 0, 200),
     "wind_speed_ms": Variable(Period.CALENDAR_DAY, 0, 115),
     "pressure_hpa": Variable(Period.CALENDAR_DAY, 300, 1100),
+    "station_pressure_hpa": Variable(Period.CALENDAR_DAY, 300, 1100),
     "cloud_okta": Variable(Period.CALENDAR_DAY, 0, 9),  # 9 is the code for "sky obscured"
     "visibility_km": Variable(Period.CALENDAR_DAY, 0, 500),
     "temp_at_reading_c": Variable(Period.READING, -90, 60),
@@ -50,6 +54,7 @@ NAMES = tuple(VARIABLES)
 CODES = {name: code for code, name in enumerate(NAMES)}
 CALENDAR_DAY = tuple(name for name in NAMES if VARIABLES[name].period is Period.CALENDAR_DAY)
 WEATHER = (*CALENDAR_DAY, *(name for name in NAMES if VARIABLES[name].period is Period.READING))
+FILED = tuple(name for name in NAMES if VARIABLES[name].period is not Period.RAIN_DAY_SO_FAR)
 
 # They say what a day's `rain_mm` means, so whoever reads it needs them too.
-RAIN_QUALIFIERS = ("trace", "rain_days", "rained")
+RAIN_QUALIFIERS = ("trace", "rain_days", "rained", MODELLED)

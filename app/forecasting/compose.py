@@ -14,7 +14,6 @@ from app.core.distribution import Floats
 from app.core.floor import Floored
 from app.core.network import Places
 from app.core.raindays import DAY, Calendar, Issue
-from app.core.record import Record
 from app.core.routing import classified, route
 from app.core.screening import Reports
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
@@ -72,7 +71,7 @@ def compose(
         summary, normal = Summary.of(rain), mean_mm(outcome.normal)
         totals = summed and Summary.of(summed, TOTAL_THRESHOLDS_MM)
         members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
-        stale = _are_stale(desk, record, calendar, targets, day, now)
+        stale = _are_stale(desk, reports, calendar, targets, day, now)
         ahead = prospects(rain, summed, footing, stale)
         kept = archived(outcome) if in_time(calendar, day, issue, now) else None
         outlooks, periods = [], _periods(calendar, day)
@@ -93,6 +92,7 @@ def compose(
                     "revision": 0,
                     "stations_reported": int(footing.reported[at]),
                     "stale": late,
+                    "stand_in": bool(reports.modelled[(day - record.first).days - age, place]),
                     "trained_station": bool(network.trained[place]),
                     "hindcast": wanted is not None,
                     "simulated": desk.simulated,
@@ -131,11 +131,12 @@ def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> da
 
 
 def _are_stale(
-    desk: Desk, record: Record, calendar: Calendar, targets: Places, day: date, now: datetime
+    desk: Desk, reports: Reports, calendar: Calendar, targets: Places, day: date, now: datetime
 ) -> NDArray[np.bool_]:
     due = min(calendar.last_rain_day(now - desk.stale_after), day)
-    since_due = record.rain[(due - record.first).days : (day - record.first).days + 1, targets]
-    return np.asarray(np.isnan(since_due).all(axis=0))
+    record = reports.usable
+    since_due = slice((due - record.first).days, (day - record.first).days + 1), targets
+    return np.asarray((np.isnan(record.rain[since_due]) | reports.modelled[since_due]).all(axis=0))
 
 
 @lru_cache(maxsize=256)

@@ -113,6 +113,8 @@ class Forecast(Part):
     """Those within reach whose rain at the origin is used, this one included."""
     stale: bool
     """The station's own report is overdue."""
+    stand_in: bool
+    """The station's values at the origin are model output, and no reading."""
     trained_station: bool
     """False where the normals are borrowed from neighbours, and `skill` is untested."""
     hindcast: bool

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from app.core.errors import Fault, FieldError
 from app.core.flags import Flag
 from app.core.quality import impossible
 from app.core.readings import Readings
-from app.forecasting.desk import Desk
+from app.forecasting.desk import Desk, View
 from app.forecasting.issue import issue
 from app.forecasting.review import flags_on
-from app.store import forecasts, observations, watches
+from app.store import forecasts, observations, watches, writing
 from app.store.forecasts import Issued
-from app.store.observations import Progress, Tally
+from app.store.writing import Tally
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,9 @@ def report(desk: Desk, readings: Readings, source: str, field: Callable[[int], s
     """
     with desk.database.write() as connection:
         view, now = desk.view(connection), desk.clock()
-        if causes := impossible(readings, view.register, now):
-            raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
+        _require_possible(readings, view, now, field)
         recent, flags = view.live.read(connection, now), flags_on(connection, view, readings)
-        tally = observations.save(connection, readings, source, now)
+        tally = writing.save(connection, readings, source, now)
         network, issued = view.forecaster.network, []
         current = readings[readings.day >= np.datetime64(recent.first)]
         watches.wake(connection, current.station_ids())
@@ -47,17 +47,25 @@ def report(desk: Desk, readings: Readings, source: str, field: Callable[[int], s
     return Receipt(tally, flags, issued)
 
 
-def load_archive(
-    desk: Desk, readings: Readings, source: str, progress: Progress, *, dry_run: bool
-) -> Receipt:
-    """Store checked readings in one transaction, and leave reissuing to the service."""
-    with desk.database.read() if dry_run else desk.database.write() as connection:
+def rehearse(desk: Desk, readings: Readings, field: Callable[[int], str]) -> Receipt:
+    """What `report` would say."""
+    with desk.database.read() as connection:
         view, now = desk.view(connection), desk.clock()
-        flags = flags_on(connection, view, readings)
-        tally = observations.save(
-            connection, readings, source, now, dry_run=dry_run, progress=progress
-        )
-        if not dry_run:
-            forecasts.outdate_all(connection)
-            watches.wake_all(connection)
-    return Receipt(tally, flags)
+        _require_possible(readings, view, now, field)
+        tally = writing.save(connection, readings, "", now, dry_run=True)
+        return Receipt(tally, flags_on(connection, view, readings))
+
+
+def load_record(desk: Desk, readings: Readings, source: str) -> None:
+    """Store sound readings in one transaction, and leave reissuing to the service."""
+    with desk.database.write() as connection:
+        writing.save(connection, readings, source, desk.clock())
+        forecasts.outdate_all(connection)
+        watches.wake_all(connection)
+
+
+def _require_possible(
+    readings: Readings, view: View, now: datetime, field: Callable[[int], str]
+) -> None:
+    if causes := impossible(readings, view.register, now):
+        raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])

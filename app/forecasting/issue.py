@@ -81,7 +81,7 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
         )
         judged = verdicts.standing(connection, origin - lookback(view.forecaster.estimator), origin)
     record = for_hindcast(held.record(), view.forecaster.network.peers, judged)
-    reports = Reports(record, Gauges.of_reports(held, judged.rejected))
+    reports = Reports(record, Gauges.of_reports(held, judged.rejected), held.modelled)
     moment = calendar.issue_time(origin, which)
     (composed,) = compose(desk, view, reports, Remarks(), [station.id], moment, (origin, which))
     return composed

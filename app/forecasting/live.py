@@ -36,8 +36,9 @@ class LiveDays:
         record = whole.between(whole.last - self._lookback - 2 * _ZONE_SLACK, whole.last)
         lags = self._repeats(whole)[:, -record.values.shape[1] :]
         judged = verdicts.standing(connection, record.first, record.last)
-        gauges = Gauges.of_reports(reported.between(record.first, record.last), judged.rejected)
-        return Reports(without(record, withheld(record, lags, judged)), gauges)
+        reported = reported.between(record.first, record.last)
+        gauges = Gauges.of_reports(reported, judged.rejected)
+        return Reports(without(record, withheld(record, lags, judged)), gauges, reported.modelled)
 
     def _repeats(self, record: Record) -> Lags:
         """Worked out again only for the stations whose values have changed."""

@@ -22,7 +22,7 @@ from app.store.forecasts import Issued
 JUDGED = (RAIN, SO_FAR, *WEATHER)
 
 # Bounds the memory of checking a long record.
-_DAYS_AT_ONCE = timedelta(days=1_200)
+DAYS_AT_ONCE = timedelta(days=1_200)
 _NOTHING = Readings.from_rows([])
 
 
@@ -53,14 +53,16 @@ def rain_flags(
     return _flags(connection, view, ids, (RAIN, SO_FAR), first, last, _NOTHING)
 
 
-def flags_on(connection: Connection, view: View, readings: Readings) -> list[Flag]:
-    """Those that these readings will have once they are stored. Call it before writing."""
+def flags_on(
+    connection: Connection, view: View, readings: Readings, since: np.datetime64 | None = None
+) -> list[Flag]:
+    """Those that the readings from `since` on will have once stored. Call it before writing."""
     readings, flags = readings[np.argsort(readings.day, kind="stable")], []
-    start = 0
+    start = 0 if since is None else int(np.searchsorted(readings.day, since))
     while start < len(readings):
         first = readings.day[start].item()
         earliest, end = np.searchsorted(
-            readings.day, np.array([first - MEMORY, first + _DAYS_AT_ONCE], "M8[D]")
+            readings.day, np.array([first - MEMORY, first + DAYS_AT_ONCE], "M8[D]")
         )
         part, last = readings[start:end], readings.day[end - 1].item()
         names = [NAMES[code] for code in np.unique(part.variable)]
@@ -108,8 +110,8 @@ def stored_values(
 
 def _stretches(first: date, last: date) -> Iterator[tuple[date, date]]:
     while first <= last:
-        yield first, min(first + _DAYS_AT_ONCE - DAY, last)
-        first += _DAYS_AT_ONCE
+        yield first, min(first + DAYS_AT_ONCE - DAY, last)
+        first += DAYS_AT_ONCE
 
 
 def _flags(

@@ -106,8 +106,9 @@ def _mark(
     if not (entries := archive.load(connection, ids, first, last)):
         return
     end, columns = last + LEADS * DAY, {id_: column for column, id_ in enumerate(ids)}
-    record = view.held.read(connection, [RAIN], first, end).record()
-    record = without(record, record.holds(verdicts.standing(connection, first, end).rejected))
+    reported = view.held.read(connection, [RAIN], first, end)
+    record, rejected = reported.record(), verdicts.standing(connection, first, end).rejected
+    record = without(record, record.holds(rejected), reported.modelled[None])
     origin = to_days([entry.origin for entry in entries])
     issue, column, place = np.array(
         [

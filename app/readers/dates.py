@@ -41,7 +41,7 @@ def parse_dates(texts: Sequence[str], order: DateOrder | None) -> list[date | No
 def date_from_parts(year: str, month: str, day: str) -> date | None:
     with suppress(ValueError, OverflowError):
         return date(int(year), int(month), int(day))
-    return _parse(" ".join(part.removesuffix(".0") for part in (year, month, day)), _PARTS)
+    return _parse(" ".join(re.sub(r"[.,]0$", "", part) for part in (year, month, day)), _PARTS)
 
 
 def _certain(text: str) -> date | None:

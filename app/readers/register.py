@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from app.core.errors import Fault, FieldError, InvalidError
 from app.core.stations import Register, Station, name_key
-from app.readers.files import naming
 from app.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
-from app.readers.table import read_table
+from app.readers.sources import naming, texts
+from app.readers.table import Titles, read_table
 
 BMD_REGISTER = Path(__file__).parents[1] / "bundled" / "stations.csv"
 
@@ -23,6 +23,11 @@ _MEANINGS = {name_key(name): name for name in Station.model_fields} | {
     "lon": "longitude",
     "long": "longitude",
     "lng": "longitude",
+    "latituden": "latitude",
+    "longitudee": "longitude",
+    "elevation": "elevation_m",
+    "elavationm": "elevation_m",  # so spelt in BMD's list
+    "stnnum": "aliases",  # the Bureau of Meteorology's number, by which its files go
 }
 _NUMBERS = ("latitude", "longitude", "elevation_m", "rain_day_hour")
 
@@ -39,7 +44,7 @@ def read_register(
     """
     options = {"timezone": timezone, "rain_day_hour": rain_day_hour}
     with naming(path):
-        table = read_table(path, _is_header, "columns such as id,name,latitude,longitude")
+        table = read_table(texts(path)[0], _is_header, "columns such as id,name,latitude,longitude")
         for line, cause in table.broken.items():
             raise InvalidError(f"line {line}: {cause}")
         columns, _ = table.pick(_MEANINGS)
@@ -58,8 +63,8 @@ def read_register(
         return Register(stations)
 
 
-def _is_header(titles: set[str]) -> bool:
-    meanings = {_MEANINGS.get(title) for title in titles}
+def _is_header(titles: Titles) -> bool:
+    meanings = {_MEANINGS.get(title) for title in titles.keys}
     return meanings >= {"latitude", "longitude"} and bool(meanings & {"id", "name"})
 
 
@@ -99,6 +104,8 @@ def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -
     fields = {name: v for name, v in options.items() if v is not None} | base | fields
     if stored:
         fields["id"] = stored.id
+        if name_key(fields["name"]) in map(name_key, stored.aliases):  # an old spelling
+            fields["name"] = stored.name
     if faults := [
         Fault(name, f"missing; add the column, or give --{name.replace('_', '-')}")
         for name in options

@@ -1,26 +1,34 @@
 """Delimited text as columns, wherever its header sits and whatever separates its cells."""
 
 import csv
-import io
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, Self
 
 import numpy as np
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from app.core.errors import InvalidError, TooLargeError
 from app.core.stations import name_key
+from app.readers.sources import Text
 
-MAX_FILE_MB = 200
-MAX_COLUMNS = 1000
+MAX_COLUMNS = 4_000  # room for a column a station
+MAX_CELLS = 100_000_000
 HEADER_WITHIN_LINES = 50
 
-_CHUNK_ROWS = 10_000
+_CELLS_AT_ONCE = 50_000
+
+
+class NoHeaderError(InvalidError):
+    """Text in no known layout."""
+
+
+class Titles:
+    def __init__(self, given: Sequence[str]) -> None:
+        self.given, self.keys = given, set(map(name_key, given))
 
 
 class Column(NamedTuple):
@@ -34,11 +42,52 @@ class Column(NamedTuple):
         text: str = self.texts[self.codes[row]]
         return text
 
+    @classmethod
+    def of(cls, title: str, cells: Iterable[str]) -> Self:
+        known: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(known.__getitem__, cells), np.int32)
+        return cls(title, list(known), codes)
+
+    @classmethod
+    def joined(cls, columns: Sequence[Self], between: str) -> Self:
+        """Each row's texts, one after another."""
+        first, *rest = columns
+        if not rest:
+            return first
+        other = cls.joined(rest, between)
+        pairs, codes = np.unique(
+            first.codes.astype(np.int64) * len(other.texts) + other.codes, return_inverse=True
+        )
+        places = (divmod(pair, len(other.texts)) for pair in pairs.tolist())
+        texts = [first.texts[one] + between + other.texts[two] for one, two in places]
+        return cls(first.title, texts, codes.astype(np.int32))
+
+    @classmethod
+    def stacked(cls, columns: Sequence[Self]) -> Self:
+        """The first row's cells, then the second's, and so on."""
+        pool = cls.of("", (text for column in columns for text in column.texts))
+        starts = np.cumsum([0, *(len(column.texts) for column in columns)])
+        codes = [pool.codes[start + c.codes] for start, c in zip(starts, columns, strict=False)]
+        return pool._replace(codes=np.stack(codes, axis=1).ravel())
+
+    def repeated(self, times: int) -> Self:
+        return self._replace(codes=self.codes.repeat(times))
+
+    def only(self, rows: NDArray[np.bool_] | bool) -> Self:
+        """With the other rows blank."""
+        codes = np.where(rows, self.codes, len(self.texts)).astype(np.int32)
+        return self._replace(texts=[*self.texts, ""], codes=codes)
+
+    def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
+        held: NDArray[np.bool_] = np.array([*map(holds, self.texts)], bool)[self.codes]
+        return held
+
 
 @dataclass(frozen=True)
 class Table:
+    heading: str  # the lines above the header
     columns: list[Column]
-    lines: NDArray[np.int64]  # each row's line in the file
+    lines: NDArray[np.int32]  # each row's line in the file
     broken: dict[int, str]  # lines that could not be split into the columns, and why
 
     def pick(self, meanings: dict[str, str]) -> tuple[dict[str, Column], list[str]]:
@@ -57,39 +106,25 @@ class Table:
         return picked, unused
 
 
-def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
-    """`is_header` is asked about each early line, given the `name_key` of its cells."""
-    text = _read_text(path)
-    stream = io.StringIO(text, newline=None)
-    for start, line in enumerate(islice(stream, HEADER_WITHIN_LINES), 1):
+def read_table(text: Text, is_header: Callable[[Titles], bool], expected: str) -> Table:
+    stream, heading = text.lines(), list[str]()
+    for line in islice(stream, HEADER_WITHIN_LINES):
         for separator in ",;\t|":
             titles = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-            if is_header({name_key(title) for title in titles}):
-                if len(titles) > MAX_COLUMNS:
-                    raise TooLargeError(f"more than {MAX_COLUMNS} columns")
-                ended = text.endswith(("\n", "\r"))
-                return _read_rows(stream, titles, separator, start, ended=ended)
-    raise InvalidError(f"no header in the first {HEADER_WITHIN_LINES} lines; expected {expected}")
-
-
-def _read_text(path: Path) -> str:
-    limit = MAX_FILE_MB * 10**6
-    with path.open("rb") as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise TooLargeError(f"larger than {MAX_FILE_MB} MB; split it")
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise InvalidError("not a text file; save it as CSV")
-    if not str(text).strip():
-        raise InvalidError("the file is empty")
-    return str(text)
+            if len(titles) > MAX_COLUMNS:
+                raise TooLargeError(f"more than {MAX_COLUMNS} columns")
+            if is_header(Titles(titles)):
+                # Only a last line without its line break can have been cut short.
+                cut = 0 if text.utf8.endswith((b"\n", b"\r")) else sum(1 for _ in text.lines())
+                return _read_rows(stream, titles, separator, heading, cut)
+        heading.append(line[:1_000])
+    raise NoHeaderError(f"no header in the first {HEADER_WITHIN_LINES} lines; expected {expected}")
 
 
 def _read_rows(
-    stream: io.StringIO, titles: Sequence[str], separator: str, start: int, *, ended: bool
+    stream: IO[str], titles: Sequence[str], separator: str, heading: Sequence[str], cut: int
 ) -> Table:
-    width, lines, broken = len(titles), [], {}
+    width, lines, broken, start = len(titles), array("i"), {}, len(heading) + 1
 
     def rows() -> Iterator[list[str]]:
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
@@ -99,35 +134,31 @@ def _read_rows(
                 first, line = line + 1, start + reader.line_num
                 if line > first and separator in "".join(cells):
                     raise InvalidError(f"line {first}: a quote is left open, and hides later rows")
+                if not "".join(cells).strip() or cells == titles:
+                    continue
                 if len(cells) != width:
                     if "".join(cells[width:]).strip():
                         broken[line] = f"{len(cells)} cells under {width} columns"
                         continue
-                    if len(cells) < width and not ended and _at_end(stream):
+                    if len(cells) < width and line == cut:
                         broken[line] = "the file stops in the middle of this row"
                         continue
                     cells = (cells + [""] * width)[:width]  # noqa: PLW2901
-                if "".join(cells).strip():
-                    lines.append(first)
-                    yield cells
+                lines.append(first)
+                yield cells
         except csv.Error as error:
             raise InvalidError(f"line {line + 1}: {error}; is a quote left open?") from error
 
     known: list[dict[str, int]] = [defaultdict(count().__next__) for _ in titles]
-    codes = [[np.empty(0, np.int32)] for _ in titles]
+    codes = [array("i") for _ in titles]
     remaining = rows()
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        for texts, parts, cells in zip(known, codes, zip(*chunk, strict=True), strict=True):
-            parts.append(np.fromiter(map(texts.__getitem__, cells), np.int32, len(cells)))
+    while chunk := list(islice(remaining, _CELLS_AT_ONCE // width)):
+        if len(lines) * width > MAX_CELLS:
+            raise TooLargeError(f"more than {MAX_CELLS:,} cells; split it")
+        for texts, its, cells in zip(known, codes, zip(*chunk, strict=True), strict=True):
+            its.extend(map(texts.__getitem__, cells))
     columns = [
-        Column(title.strip(), [text.strip() for text in texts], np.concatenate(parts))
-        for title, texts, parts in zip(titles, known, codes, strict=True)
+        Column(title.strip(), [text.strip() for text in texts], np.asarray(its, np.int32))
+        for title, texts, its in zip(titles, known, codes, strict=True)
     ]
-    return Table(columns, np.array(lines, np.int64), broken)
-
-
-def _at_end(stream: io.StringIO) -> bool:
-    place = stream.tell()
-    at_end = not stream.read(1)
-    stream.seek(place)
-    return at_end
+    return Table("".join(heading), columns, np.asarray(lines, np.int32), broken)

@@ -1,24 +1,15 @@
-"""Observed values, and every value that they replaced."""
+"""Reading observed values, and every value that they replaced."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import date, datetime
-from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
-from app.core.quality import displaced
-from app.core.readings import Readings, station_days
-from app.store.dialects import bulk_insert
+from app.core.readings import Readings
 from app.store.tables import earlier_values, observations, submissions
 
-Progress = Callable[[Sequence[slice]], Iterable[slice]]
-
-_BATCH_VALUES = 20_000
 _LISTED_DAYS = 1_000
 
 _station, _day, _variable, _value, _submission = observations.c
@@ -32,26 +23,10 @@ _WRITTEN = sa.select(
     sa.func.min(submissions.c.first_day), sa.func.max(submissions.c.last_day)
 ).where(submissions.c.id > sa.bindparam("after"))
 _ON_DAYS = _VALUES.where(_day.in_(sa.bindparam("days")))
-_ONE_VALUE = sa.and_(
-    _station == sa.bindparam("id"), _day == sa.bindparam("on"), _variable == sa.bindparam("name")
+_FROM_A_FILE = sa.exists().where(
+    submissions.c.id == _submission, submissions.c.import_id.is_not(None)
 )
-_KEEP_EARLIER = earlier_values.insert().from_select(
-    observations.c.keys(), observations.select().where(_ONE_VALUE)
-)
-_CORRECT = (
-    observations.update()
-    .where(_ONE_VALUE)
-    .values(value=sa.bindparam("to"), submission_id=sa.bindparam("by"))
-)
-
-
-@dataclass
-class Tally:
-    """Observations, each one station's day. One that both adds and corrects is corrected."""
-
-    stored: int = 0
-    corrected: int = 0
-    unchanged: int = 0
+_IMPORTED_BETWEEN, _IMPORTED_ON_DAYS = _BETWEEN.where(_FROM_A_FILE), _ON_DAYS.where(_FROM_A_FILE)
 
 
 class Change(NamedTuple):
@@ -100,44 +75,23 @@ def reporting(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
     return [id_ for id_ in ids if connection.scalar(sa.select(sa.exists().where(_station == id_)))]
 
 
-def save(
-    connection: sa.Connection,
-    readings: Readings,
-    source: str,
-    now: datetime,
-    *,
-    dry_run: bool = False,
-    progress: Progress = iter,
-) -> Tally:
-    """Store what is new or different. Repeats within `readings` must agree."""
+def variables_held(
+    connection: sa.Connection, ids: Sequence[str], first: date, last: date
+) -> set[str]:
+    chosen = _station.in_(ids), _day.between(first, last), _value.is_not(None)
+    return set(connection.scalars(sa.select(_variable).where(*chosen).distinct()))
 
-    @cache
-    def submission() -> int:
-        insert = submissions.insert().returning(submissions.c.id)
-        days = {"first_day": readings.day.min().item(), "last_day": readings.day.max().item()}
-        entry = {"received_at": now, "source": source} | days
-        return int(connection.execute(insert, entry).scalar_one())
 
-    ids = readings.station_ids()
-    _, first = np.unique(readings.keys(ids), return_index=True)
-    readings, tally = readings[first], Tally()
-    for part in progress(_whole_stations(readings)):
-        batch = readings[part]
-        stored = _stored_like(connection, batch)
-        if len(stored):
-            batch = Readings.join([batch, displaced(batch, stored)])
-        keys = batch.keys(ids)
-        new, changed = _compare(batch, keys, stored, ids)
-        days = station_days(keys)
-        corrected, touched = (len(np.unique(days[which])) for which in (changed, new | changed))
-        tally.corrected += corrected
-        tally.stored += touched - corrected
-        tally.unchanged += len(np.unique(days)) - touched
-        if new.any() and not dry_run:
-            _insert(connection, batch[new], submission())
-        if changed.any() and not dry_run:
-            _correct(connection, batch[changed], submission())
-    return tally
+def stored_like(connection: sa.Connection, given: Readings, *, imported: bool = False) -> Readings:
+    """Whatever is stored on these days. Two far-apart days do not fetch all between."""
+    days, ids = np.unique(given.day).tolist(), given.station_ids()
+    if len(days) > _LISTED_DAYS:
+        chosen = {"ids": ids, "first": days[0], "last": days[-1], "after": -1}
+        found = connection.execute(_IMPORTED_BETWEEN if imported else _BETWEEN, chosen)
+    else:
+        chosen = {"ids": ids, "days": days}
+        found = connection.execute(_IMPORTED_ON_DAYS if imported else _ON_DAYS, chosen)
+    return Readings.from_rows(found.all())
 
 
 def days_held(
@@ -160,49 +114,7 @@ def history(connection: sa.Connection, station_id: str, day: date) -> list[Chang
     changes = (
         sa.select(values.c.variable, values.c.value, *submissions.c["received_at", "source"])
         .join_from(values, submissions, values.c.submission_id == submissions.c.id)
+        .where(submissions.c.undone_at.is_(None))
         .order_by(submissions.c.id, values.c.variable)
     )
     return [Change(*row) for row in connection.execute(changes)]
-
-
-def _whole_stations(readings: Readings) -> list[slice]:
-    """Cut sorted readings into batches, between stations."""
-    cuts = [0]
-    for start in (np.flatnonzero(readings.station[1:] != readings.station[:-1]) + 1).tolist():
-        if start - cuts[-1] >= _BATCH_VALUES:
-            cuts.append(start)
-    return [slice(a, b) for a, b in pairwise([*cuts, len(readings)]) if a < b]
-
-
-def _stored_like(connection: sa.Connection, batch: Readings) -> Readings:
-    """Whatever is stored on the batch's days. Two far-apart days do not fetch all between."""
-    days = np.unique(batch.day).tolist()
-    if len(days) > _LISTED_DAYS:
-        return load(connection, batch.station_ids(), days[0], days[-1])
-    found = connection.execute(_ON_DAYS, {"ids": batch.station_ids(), "days": days})
-    return Readings.from_rows(found.all())
-
-
-def _compare(
-    batch: Readings, keys: NDArray[np.int64], stored: Readings, ids: Sequence[str]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which of the batch's values are new, and which differ from the stored ones."""
-    _, ours, theirs = np.intersect1d(keys, stored.keys(ids), True, return_indices=True)
-    new, changed = ~np.isnan(batch.value), np.zeros(len(batch), dtype=bool)
-    new[ours] = False
-    changed[ours] = ~np.isclose(batch.value[ours], stored.value[theirs], 0, 0, equal_nan=True)
-    return new, changed
-
-
-def _insert(connection: sa.Connection, readings: Readings, submission: int) -> None:
-    as_text = cache(date.isoformat)
-    rows = ((s, as_text(day), name, value, submission) for s, day, name, value in readings.rows())
-    bulk_insert(connection, observations, rows)
-
-
-def _correct(connection: sa.Connection, readings: Readings, submission: int) -> None:
-    rows = list(readings.rows())
-    places = [{"id": station, "on": day, "name": name} for station, day, name, _ in rows]
-    connection.execute(_KEEP_EARLIER, places)
-    values = [at | {"to": row[3], "by": submission} for at, row in zip(places, rows, strict=True)]
-    connection.execute(_CORRECT, values)

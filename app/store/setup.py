@@ -1,4 +1,4 @@
-"""A token that changes with the stations or the active bundle, so workers drop their copies."""
+"""A token that changes with the stations, the bundle or an undo, so workers drop their copies."""
 
 import secrets
 

@@ -52,7 +52,7 @@ versions = sa.Table(
     sa.Column("token", sa.Text, nullable=False),
 )
 
-# A request or an import that changed something, and the days within which it did.
+# A request or a file that changed something, and the days within which it did.
 submissions = sa.Table(
     "submissions",
     metadata,
@@ -61,10 +61,12 @@ submissions = sa.Table(
     sa.Column("source", sa.Text, nullable=False),
     sa.Column("first_day", sa.Date),
     sa.Column("last_day", sa.Date),
+    sa.Column("import_id", sa.Integer),  # for a file: the id of its import's first submission
+    sa.Column("undone_at", UtcTime),
 )
 
 # NULL is a value that was corrected to missing. `submission_id` has no foreign key, whose
-# check on every row would slow imports; one function writes both tables.
+# check on every row would slow imports; one class writes both tables.
 observations = sa.Table(
     "observations",
     metadata,

@@ -101,7 +101,7 @@ def _outlooks(
     for row, month in enumerate(np.arange(months[0] - YEAR_MONTHS, months[-1] + 1)):
         origin = np.array([month], "M8[D]") + MID_MONTH_DAY - 1
         span = origin[0].item() - lookback(estimator), origin[0].item()
-        reports = Reports(known.between(*span), gauges.between(*span))
+        reports = Reports.of_gauges(known.between(*span), gauges.between(*span))
         for calendar in range(len(network.calendars)):
             targets = np.flatnonzero(network.calendar_of == calendar)
             daily = forecaster.forecast(reports.usable, origin, targets, Issue.MORNING)

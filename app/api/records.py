@@ -1,0 +1,92 @@
+"""The record as a whole: imports, exports and completeness."""
+
+import io
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path as FilePath
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+from starlette.background import BackgroundTask
+
+from app.api import sheets
+from app.api.auth import Reader, Reviewer
+from app.api.formats import CSV
+from app.api.inputs import StationName, TheBoard
+from app.api.ranges import AnyDays, DayRange
+from app.forecasting import holdings, importing
+from app.forecasting.aside import run_aside
+from app.forecasting.desk import Desk
+from app.forecasting.receipts import PastImport, Undone
+
+router = APIRouter(tags=["Observations"])
+
+_LAST_ID = 2**31 - 1
+
+
+class Imports(BaseModel):
+    imports: list[PastImport] = Field(description="Those that changed something, newest first.")
+
+
+@router.get("/imports", summary="List the imports")
+def list_imports(
+    _: Reader,
+    board: TheBoard,
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
+    before: Annotated[int, Query(ge=1, le=_LAST_ID, description="An import's id.")] = _LAST_ID,
+) -> Imports:
+    return Imports(imports=importing.past_imports(board.desk, limit, before - 1))
+
+
+@router.delete("/imports/{id}", summary="Undo an import")
+def undo_import(
+    _: Reviewer, number: Annotated[int, Path(alias="id", ge=1, le=_LAST_ID)], board: TheBoard
+) -> Undone:
+    """Its values give way to those that they replaced. Later corrections stand."""
+    undone = importing.undo_import(board.desk, number)
+    board.refresh()
+    return undone
+
+
+@router.get(
+    "/observations",
+    summary="Export every station's observations",
+    response_class=Response,
+    responses={200: sheets.ALSO_CSV},
+)
+async def export(_: Reader, days: AnyDays, board: TheBoard, request: Request) -> Response:
+    """As CSV, which `POST /observations` takes back."""
+    ids = [station.id for station in await run_in_threadpool(board.register)]
+    folder = TemporaryDirectory(prefix="brishti-")  # if the job fails, it goes with its last use
+    path = FilePath(folder.name, "observations.csv")
+    async with request.app.state.long_job:
+        await run_in_threadpool(run_aside, board.desk, partial(_write, path, ids, *days))
+    tidy = BackgroundTask(folder.cleanup)
+    return FileResponse(path, media_type=CSV, filename=path.name, background=tidy)
+
+
+@router.get(
+    "/stations/{id}/completeness",
+    summary="See how complete a station's record is",
+    response_model=holdings.Completeness,
+    responses={200: sheets.ALSO_CSV},
+)
+def get_completeness(
+    _: Reader, name: StationName, board: TheBoard, form: sheets.AskedSheet = sheets.Sheet.JSON
+) -> Response:
+    return sheets.answer(holdings.completeness(board.desk, board.register().find(name)), form)
+
+
+def station_csv(desk: Desk, id_: str, days: DayRange) -> Response:
+    holdings.export(desk, [id_], *days, text := io.StringIO())
+    return Response(text.getvalue(), media_type=CSV)
+
+
+def _write(path: FilePath, ids: Sequence[str], first: date, last: date, desk: Desk) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        holdings.export(desk, ids, first, last, file)

@@ -1,0 +1,154 @@
+"""Files in a request's body, alone or as a form's parts."""
+
+import re
+import shutil
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from app.api.inputs import validate, within_limit
+from app.api.problems import MalformedError
+from app.core.access import Caller
+from app.core.errors import FieldError, InvalidError
+from app.forecasting.aside import run_aside
+from app.forecasting.board import Board
+from app.forecasting.desk import Desk
+from app.forecasting.importing import store_archive
+from app.readers.cells import Hints
+from app.readers.dates import DateOrder
+from app.readers.files import read_files
+from app.readers.quantities import Units
+from app.readers.sources import MAX_FILE_MB, Named, is_packed
+
+MAX_FILES = 1_000
+
+# A process takes seconds to start, and this much text takes tenths of one to store.
+_SMALL_BYTES = 100_000
+
+
+class FileOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    dry_run: bool = False
+    """Report, but store nothing. The other options are for files alone."""
+    overwrite: bool = False
+    """Replace corrections that were made by hand."""
+    station: str | None = None
+    """For a file that does not name it."""
+    variable: str | None = None
+    """For a table of one variable that does not name it, such as `rain_mm`."""
+    units: Units | None = None
+    date_order: DateOrder | None = None
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "upload"
+    """The file's, which its values keep as their source."""
+
+
+_OPTIONS = TypeAdapter(FileOptions)
+
+
+def documented_options() -> list[dict[str, Any]]:
+    schema = FileOptions.model_json_schema()
+    kinds = {"units": schema["$defs"]["Units"], "date_order": schema["$defs"]["DateOrder"]}
+    return [
+        {"name": name, "in": "query", "schema": kinds.get(name, field)}
+        for name, field in schema["properties"].items()
+    ]
+
+
+def is_dry_run(request: Request) -> bool:
+    """For JSON, which takes no other option."""
+    asked = {k: v for k, v in request.query_params.items() if k in ("dry_run", "dry-run")}
+    return bool(asked) and _options({**asked}).dry_run
+
+
+@asynccontextmanager
+async def received(
+    request: Request, body: AsyncIterator[bytes]
+) -> AsyncIterator[tuple[list[Named], FileOptions]]:
+    """The files, on disk until the block ends. Options come from the query and from a form."""
+    given: dict[str, object] = dict(request.query_params)
+    stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
+    with TemporaryDirectory(prefix="brishti-") as folder:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            files, fields = await _parts(request, stream, Path(folder))
+            yield files, _options(given | fields)
+        else:
+            options = _options(given)
+            with (path := Path(folder, "body")).open("wb") as file:
+                async for chunk in stream:
+                    file.write(chunk)
+            yield [Named(options.name, path)], options
+
+
+async def import_files(
+    request: Request, board: Board, caller: Caller, files: Sequence[Named], options: FileOptions
+) -> bytes:
+    """The report, as JSON."""
+    job = partial(_store, caller, files, options)
+    small = sum(file.path.stat().st_size for file in files) <= _SMALL_BYTES
+    try:
+        if small and not any(map(is_packed, files)):
+            report = await run_in_threadpool(job, board.desk)
+        else:
+            async with request.app.state.long_job:
+                report = await run_in_threadpool(run_aside, board.desk, job)
+    except InvalidError as error:
+        if option := re.search(r"--(station|variable|units|date-order)\b", str(error)):
+            asked = option[1].replace("-", "_")
+            raise InvalidError(f"{error} (over HTTP, {option[0]} is ?{asked}=)") from error
+        raise
+    if not options.dry_run:
+        await run_in_threadpool(board.refresh)
+    return report
+
+
+def _store(caller: Caller, files: Sequence[Named], options: FileOptions, desk: Desk) -> bytes:
+    register = desk.current_view().register
+    station = register.get(options.station) if options.station else None
+    if options.station and station is None:
+        raise InvalidError(f"station: unknown station {options.station[:60]!r}")
+    hints = Hints(station, options.date_order, options.variable, options.units)
+    archive = read_files(files, register, desk.clock(), hints)
+    for id_ in archive.station_ids:
+        caller.require_station(id_)
+    report = store_archive(
+        desk, archive, f"key {caller.name}", overwrite=options.overwrite, dry_run=options.dry_run
+    )
+    return report.model_dump_json().encode()
+
+
+def _options(given: dict[str, object]) -> FileOptions:
+    return validate(_OPTIONS, {name.replace("-", "_"): value for name, value in given.items()})
+
+
+async def _parts(
+    request: Request, stream: AsyncGenerator[bytes], folder: Path
+) -> tuple[list[Named], dict[str, object]]:
+    try:
+        form = await MultiPartParser(request.headers, stream, max_files=MAX_FILES).parse()
+    except (MultiPartException, ValueError) as error:
+        raise MalformedError(f"the form cannot be read: {error}") from error
+    files: list[Named] = []
+    fields: dict[str, object] = {}
+    try:
+        for name, part in form.multi_items():
+            if isinstance(part, UploadFile):
+                files.append(Named(part.filename or "upload", folder / str(len(files))))
+                with files[-1].path.open("wb") as file:
+                    await run_in_threadpool(shutil.copyfileobj, part.file, file)
+            else:
+                fields[name] = part
+    finally:
+        await form.close()
+    if not files:
+        raise FieldError.at("file", "the form holds no file, or was cut short")
+    return files, fields

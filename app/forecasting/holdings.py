@@ -1,0 +1,96 @@
+"""What the store holds: as CSV that imports back, and by year."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import IO
+
+import numpy as np
+
+from app.core.gauges import Gauges
+from app.core.record import Grid
+from app.core.simulator import LABEL
+from app.core.stations import Station
+from app.core.variables import CODES, FILED, RAIN, VARIABLES, WEATHER
+from app.forecasting.desk import Desk
+from app.forecasting.document import Part
+from app.readers.cells import RAIN_SENTINEL
+from app.store import observations, verdicts
+
+
+class Year(Part):
+    year: int
+    days: int
+    """So far, in this year."""
+    days_observed: int
+    """Those whose rain is known, as in a month's `days_observed`."""
+    share: float
+    days_with_weather: int
+    days_modelled: int
+    """Model output counts in no other figure."""
+
+
+class Completeness(Part):
+    station: str
+    simulated: bool
+    years: list[Year]
+    """From the first with a value to the last."""
+
+
+def export(desk: Desk, ids: Sequence[str], first: date, last: date, file: IO[str]) -> None:
+    writer = csv.writer(file)
+    with desk.database.read() as connection:
+        held = observations.variables_held(connection, ids, first, last)
+        names = [name for name in FILED if name in held or name == RAIN]
+        writer.writerows([[f"# {LABEL}"]] * desk.simulated + [["station", "date", *names]])
+        for id_ in ids:
+            readings = observations.load_named(connection, [id_], names, first, last)
+            readings = readings[~np.isnan(readings.value)]
+            days, rows = np.unique(readings.day, return_inverse=True)
+            cells = np.full((len(days), 2 + len(names)), "", object)
+            cells[:, 0], cells[:, 1] = id_, days.astype(str)
+            for column, name in enumerate(names, 2):
+                its = readings.variable == CODES[name]
+                values, codes = np.unique(readings.value[its], return_inverse=True)
+                texts = np.array([_spelled(name, value) for value in values.tolist()], object)
+                cells[rows[its], column] = texts[codes]
+            writer.writerows(cells.tolist())
+
+
+def completeness(desk: Desk, station: Station) -> Completeness:
+    with desk.database.read() as connection:
+        readings = observations.load(connection, [station.id], date.min, date.max)
+        rejected = verdicts.standing(connection, date.min, date.max).rejected
+    readings, years = readings[~np.isnan(readings.value)], []
+    if len(readings):
+        first, last = readings.day.min().item(), readings.day.max().item()
+        last = min(last.replace(month=12, day=31), station.calendar.last_rain_day(desk.clock()))
+        grid = Grid.empty((RAIN, *WEATHER), [station.id], first.replace(month=1, day=1), last)
+        years = list(
+            _years(grid.updated(readings), Gauges.of_reports(grid.updated(readings), rejected))
+        )
+    return Completeness(station=station.id, simulated=desk.simulated, years=years)
+
+
+def _years(grid: Grid, gauges: Gauges) -> Iterable[Year]:
+    weather = ~np.isnan(grid.record().values[1:]).all(axis=0) & ~grid.modelled
+    years = gauges.days.astype("M8[Y]")
+    for year in np.unique(years):
+        its = years == year
+        observed, days = int(np.isfinite(gauges.rain[its]).sum()), int(its.sum())
+        yield Year(
+            year=year.item().year,
+            days=days,
+            days_observed=observed,
+            share=round(observed / days, 3),
+            days_with_weather=int(weather[its].sum()),
+            days_modelled=int(grid.modelled[its].sum()),
+        )
+
+
+def _spelled(name: str, value: float) -> str:
+    if VARIABLES[name].kind is bool:
+        return "true" if value else "false"
+    text = str(value).removesuffix(".0")
+    # A true 999 mm must not come back as a mark for a missing value.
+    return f"{value:.4f}" if name == RAIN and RAIN_SENTINEL.fullmatch(text) else text

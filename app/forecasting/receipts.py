@@ -1,0 +1,87 @@
+"""What a sender is told about the observations that it sent."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from app.core.flags import Check
+from app.core.screening import Verdict
+from app.forecasting.document import Part
+
+LineOutcome = Literal["unchanged", "kept", "stored", "corrected", "flagged", "rejected"]
+
+
+class Flag(Part):
+    station: str
+    date: dt.date
+    field: str
+    value: float
+    check: Check
+    cause: str
+    status: Literal["open"] | Verdict
+    withheld: bool
+    """Forecasts do not use it."""
+
+
+class Receipt(Part):
+    """Counts are of observations, each one station's day."""
+
+    stored: int
+    corrected: int
+    unchanged: int
+    kept: int
+    """The store kept its own: a correction made by hand, or readings over model output."""
+    flags: list[Flag]
+    """Values that are worth a second look. They are stored all the same."""
+
+
+class Finding(Part):
+    """About a line, or several that have it in common."""
+
+    file: str
+    line: int
+    last_line: int
+    outcome: LineOutcome
+    field: str
+    cause: str
+
+    def __str__(self) -> str:
+        lines = f"{self.line}-{self.last_line}" if self.last_line > self.line else self.line
+        return f"{self.file}:{lines}: {self.field}: {self.cause}"
+
+
+class FileRead(Part):
+    name: str
+    layout: str
+    modelled: bool
+    lines: dict[LineOutcome, list[tuple[int, int]]]
+    """Runs of lines, first and last. A line that is rejected in part is listed twice."""
+
+
+class ImportReport(Receipt):
+    import_id: int | None
+    """For undoing it. Null if nothing was written."""
+    dry_run: bool
+    rejected: int
+    """Cells and rows that were set aside."""
+    files: list[FileRead]
+    findings: list[Finding]
+    """Why lines were rejected, flagged, kept or corrected."""
+    remarks: list[str]
+
+
+class PastImport(Part):
+    id: int
+    received_at: AwareDatetime
+    sources: list[str]
+    first_day: dt.date | None
+    last_day: dt.date | None
+    undone_at: AwareDatetime | None
+
+
+class Undone(Part):
+    """Counts are of values."""
+
+    restored: int
+    removed: int
