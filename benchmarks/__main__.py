@@ -1,4 +1,4 @@
-"""`python -m benchmarks [polls] [posts] [alerts] [imports]` prints a table per database."""
+"""`python -m benchmarks [PART...] [DATABASE]` prints a table per database."""
 
 import shutil
 import sys
@@ -15,11 +15,12 @@ from app.forecasting.desk import Desk
 from app.forecasting.ingest import load_record
 from app.forecasting.stations import open_desk
 from app.settings import Settings
-from benchmarks import alerts, polls, writes
+from benchmarks import alerts, imports, polls, writes
 from benchmarks.common import KEY, Result
 from tests.harness import postgres
 
-PARTS = ("polls", "posts", "alerts", "imports")
+PARTS = ("polls", "posts", "alerts", "imports", "tenfold")
+DATABASES = ("sqlite", "postgresql")
 
 
 def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iterator[Result]:
@@ -39,20 +40,22 @@ def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iter
         yield from writes.posts(desk, settings)
     if "alerts" in parts:
         yield from alerts.measure(stations, settings)
-    if "imports" in parts:
-        for years in (4, 40):
-            yield writes.imports(new_store()[1], new_store()[0], years, scratch)
+    if {"imports", "tenfold"} & set(parts):
+        yield from imports.measure(new_store, scratch, tenfold="tenfold" in parts)
 
 
 def main() -> None:
-    parts, programs = sys.argv[1:] or list(PARTS), postgres.find_programs()
-    if not set(parts) <= set(PARTS):
-        sys.exit(f"Choose from: {', '.join(PARTS)}")
+    asked, programs = sys.argv[1:], postgres.find_programs()
+    if not set(asked) <= {*PARTS, *DATABASES}:
+        sys.exit(f"Choose from: {', '.join((*PARTS, *DATABASES))}")
+    parts, databases = (
+        [n for n in every if n in asked] or [*every] for every in (PARTS, DATABASES)
+    )
     if programs is None or shutil.which("wrk") is None:
         sys.exit("The benchmarks need PostgreSQL's server and wrk")
     with TemporaryDirectory() as scratch, postgres.running_cluster(programs) as cluster:
-        stores: dict[str, Callable[[], str]] = {"SQLite": str, "PostgreSQL": cluster.new_database}
-        for name, new_url in stores.items():
+        for name in databases:
+            new_url = str if name == "sqlite" else cluster.new_database
             print(f"\n| {name} | Brishti | Floor | Ratio |\n|---|---|---|---|")
             for result in measure(parts, new_url, Path(scratch)):
                 print(result, flush=True)

@@ -40,7 +40,7 @@ def measure(settings: dict[str, str], scratch: Path) -> Iterator[Result]:
             with serving(options, "--no-server-header", command=_BARE) as bare:
                 # In turns, so that a busy moment does not fall on one side alone.
                 rates = [
-                    [_rate(u, header) for u in (url, f"{bare.url}/bare")] for _ in range(ROUNDS)
+                    [rate(u, header) for u in (url, f"{bare.url}/bare")] for _ in range(ROUNDS)
                 ]
             ours, floor = map(median, zip(*rates, strict=True))
             yield Result(name, ours, floor, "/s")
@@ -51,7 +51,7 @@ def _split(header: str) -> tuple[str, str]:
     return name, value
 
 
-def _rate(url: str, header: str | None) -> float:
+def rate(url: str, header: str | None) -> float:
     command = [
         "wrk",
         "-t1",
@@ -60,7 +60,7 @@ def _rate(url: str, header: str | None) -> float:
         *(["-H", header] if header else []),
     ]
     report = subprocess.run([*command, url], capture_output=True, text=True, check=True).stdout
-    rate = re.search(r"Requests/sec:\s*([\d.]+)", report)
-    if rate is None or "Non-2xx" in report or "Socket errors" in report:
+    found = re.search(r"Requests/sec:\s*([\d.]+)", report)
+    if found is None or "Non-2xx" in report or "Socket errors" in report:
         raise RuntimeError(f"requests failed, so the rate means nothing:\n{report}")
-    return float(rate[1])
+    return float(found[1])

@@ -1,21 +1,18 @@
-"""POSTs and imports beside the work that they cannot avoid."""
+"""POSTs beside the work that they cannot avoid."""
 
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
-from pathlib import Path
 
 import httpx
 import numpy as np
 
 from app.core.raindays import Issue, system_clock
-from app.core.readings import Readings
 from app.forecasting.desk import Desk
-from app.readers.files import read_files
 from app.store.dialects import bulk_insert
 from app.store.tables import observations
 from benchmarks.common import KEY, Result, median_ms
-from tests.harness.processes import eventually, run, serving
+from tests.harness.processes import eventually, serving
 
 Row = tuple[str, str, str, float | None, int]
 
@@ -33,7 +30,7 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
 
         def commit_and_run(_: int) -> None:
             dated = [next(days) for _ in range(each)]
-            _commit(desk, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
+            commit(desk, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
             ensemble.run(inputs)
 
         return median_ms(commit_and_run, 30 if each == 1 else 3)
@@ -72,23 +69,6 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
         )
 
 
-def imports(ours: dict[str, str], floor: Desk, years: int, scratch: Path) -> Result:
-    """The floor is the database's own bulk load of rows that are ready, into the same table."""
-    path = scratch / f"simulated-{years}.csv"
-    if not path.exists():
-        run("brishti", "simulate", "--years", years, "--out", path, settings={}).check_returncode()
-    command = median_ms(
-        lambda _: run("brishti", "import", path, settings=ours).check_returncode(), 1
-    )
-    rows = _rows(read_files([path], floor.current_view().register, system_clock()).readings)
-    load = median_ms(lambda _: _commit(floor, rows), 1)
-    return Result(f"`import`, {len(rows):,} values", command / 1000, load / 1000, "s")
-
-
-def _rows(readings: Readings) -> list[Row]:
-    return sorted((id_, str(day), name, value, 0) for id_, day, name, value in readings.rows())
-
-
-def _commit(desk: Desk, rows: list[Row]) -> None:
+def commit(desk: Desk, rows: list[Row]) -> None:
     with desk.database.write() as connection:
         bulk_insert(connection, observations, rows)

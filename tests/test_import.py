@@ -1,4 +1,7 @@
-from tests.harness.processes import eventually
+import json
+import signal
+
+from tests.harness.processes import eventually, run
 from tests.helpers import failed, known, ok, succeeded, write_csv
 
 DAYS = "station,date,rain_mm,sunshine_h\nsylhet,2022-06-15,40,90.2\nsylhet,2022-06-16,7,\n"
@@ -55,3 +58,38 @@ def test_a_register_adds_and_updates_stations(service, brishti, tmp_path):
     eventually(lambda: service.anyone.get("/stations/sunamganj/forecast").is_success)
     dhaka = ok(service.anyone.get("/stations/dhaka"))
     assert (dhaka["latitude"], dhaka["rain_day_hour"]) == (23.78, 6)
+
+
+def test_an_import_can_be_listed_exported_and_undone(brishti, tmp_path):
+    (path := tmp_path / "wide.csv").write_text("Date,Sylhet,Bogra\n2022-06-15,1.5,\n")
+    failed(brishti("import", path), "--variable")
+    options = "--variable", "rain_mm", "--units", "imperial", "--json"
+    report = json.loads(succeeded(brishti("import", path, *options)))
+    assert "import wide.csv" in succeeded(brishti("imports", "list"))
+    assert succeeded(brishti("export")) == "station,date,rain_mm\nsylhet,2022-06-15,38.1\n"
+    assert "sylhet           2022   365     1" in succeeded(brishti("completeness"))
+    assert "1 removed" in succeeded(brishti("imports", "undo", report["import_id"]))
+    assert succeeded(brishti("export")) == "station,date,rain_mm\n"
+
+
+def test_a_killed_import_leaves_nothing(service, store, monsoon, tmp_path):
+    """It is killed after some stations have been written, and before the rest."""
+    path = write_csv(tmp_path / "days.csv", known(monsoon, "2022-06-16", "2022-06-15"))
+    script = """if True:
+        import os, signal
+        from app import cli
+        from app.readers import files
+        from app.store.writing import Writer
+
+        def save_and_die(*given, save=Writer.save):
+            save(*given)
+            print(given[0].tally.stored, flush=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        files.VALUES_AT_ONCE, Writer.save = 2_000, save_and_die
+        cli.main()"""
+    killed = run("python", "-c", script, "import", path, settings=store)
+    assert killed.returncode == -signal.SIGKILL
+    assert 0 < int(killed.stdout) < 35 * 28
+    assert ok(service.admin.get("/imports"))["imports"] == service.observations("ambagan") == []
+    assert f"{35 * 28} stored" in succeeded(run("brishti", "import", path, settings=store))

@@ -32,6 +32,8 @@ def test_a_released_store_opens_whole(revision, store, start):
             "VALUES ('sylhet', 'Sylhet', 24.9, 91.88, 'Asia/Dhaka', 6, true, '[]')",
             "submissions (received_at, source) VALUES ('2022-06-16 00:30:00', 'key old')",
             "observations VALUES ('sylhet', '2022-06-16', 'rain_mm', 58, 1)",
+            "submissions (received_at, source) VALUES ('2022-06-16 00:40:00', 'import old.csv')",
+            "observations VALUES ('sylhet', '2020-01-01', 'rain_mm', 0, 2)",
             "forecasts (station_id, outdated, valid_from_s, valid_to_s, modified_s, revision, "
             "digest, body) VALUES ('sylhet', false, 0, 9e9, 0, 7, 'digest', '{}')",
         ):
@@ -46,6 +48,8 @@ def test_a_released_store_opens_whole(revision, store, start):
     assert service.report(date="2022-06-16", rain_mm=5)["corrected"] == 1
     history = ok(service.admin.get("/stations/sylhet/observations/2022-06-16/history"))["history"]
     assert [version["value"] for version in history] == [58, 5]
+    assert ok(service.admin.get("/imports"))["imports"][0]["sources"] == ["import old.csv"]
+    assert ok(service.admin.delete("/imports/2")) == {"restored": 0, "removed": 1}
 
 
 def test_commits_wait_for_the_disk(service):

@@ -1,22 +1,24 @@
 """`brishti import`, `imports`, `export` and `completeness`."""
 
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
 from app import terminal
 from app.forecasting import holdings, importing
-from app.forecasting.receipts import ImportReport, LineOutcome
+from app.forecasting.receipts import Finding, ImportReport
 from app.forecasting.stations import open_desk
 from app.settings import load_settings
 
-# Of each outcome, unless `--all` is given.
-SHOWN_FINDINGS = 200
+# Of each kind, unless `--all` is given.
+SHOWN_FINDINGS = 40
 SHOWN_RUNS = 5
 
 commands = terminal.command_line("List imports, and undo one.")
@@ -117,12 +119,15 @@ def _described(report: ImportReport, everything: bool) -> Iterator[str]:
             more = sum(b - a + 1 for a, b in runs[len(shown) :])
             parts.append(f"{outcome} {lines}" + f" and {more} more" * bool(more))
         yield f"{file.name} ({file.layout}), by line: {'; '.join(parts)}"
-    for outcome in get_args(LineOutcome):
-        its = [finding for finding in report.findings if finding.outcome == outcome]
-        listed = its if everything else its[:SHOWN_FINDINGS]
-        yield from (f"{outcome.capitalize()}: {finding}" for finding in listed)
-        if len(its) > len(listed):
-            yield f"{outcome.capitalize()}: {len(its) - len(listed)} more, which --all shows"
+    kinds: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in report.findings:
+        gist = re.sub(r"^\S+ has |.* at \S+: |^was .*|[\d.-]+", "", finding.cause)
+        kinds[finding.outcome.capitalize(), gist].append(finding)
+    for (label, _), alike in sorted(kinds.items()):
+        listed = alike if everything else alike[:SHOWN_FINDINGS]
+        yield from (f"{label}: {finding}" for finding in listed)
+        if len(alike) > len(listed):
+            yield f"{label}: {len(alike) - len(listed)} more like that, which --all shows"
     yield from report.remarks
     kept = f", {report.kept} kept as they were" * bool(report.kept)
     yield (

@@ -22,7 +22,7 @@ stations = terminal.command_line("Keep the station register.")
 
 @stations.command("import")
 def import_register(
-    file: Annotated[Path, typer.Argument(help="A CSV file with a row per station.")],
+    file: Annotated[Path, typer.Argument(help="A table with a row per station, or NOAA's files.")],
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
 ) -> None:

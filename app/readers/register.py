@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from pydantic import ValidationError
 from app.core.errors import Fault, FieldError, InvalidError
 from app.core.stations import Register, Station, name_key
 from app.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
-from app.readers.sources import naming, texts
-from app.readers.table import Titles, read_table
+from app.readers.sources import expand, naming, texts
+from app.readers.table import Table, Titles, read_table
 
 BMD_REGISTER = Path(__file__).parents[1] / "bundled" / "stations.csv"
 
@@ -38,29 +39,49 @@ def read_register(
     rain_day_hour: int | None = None,
     known: Register | None = None,
 ) -> Register:
-    """The file's stations. A row for a `known` station keeps what the row leaves out.
+    """A file's or a folder's stations. A row for a `known` station keeps what the row leaves out.
 
     `timezone` and `rain_day_hour` serve new stations whose rows have none.
     """
-    options = {"timezone": timezone, "rain_day_hour": rain_day_hour}
+    options, stations = {"timezone": timezone, "rain_day_hour": rain_day_hour}, []
+    in_records: dict[str, Station] = {}
+    for file in expand([path]):
+        with naming(file):
+            table = read_table(
+                texts(file)[0], _is_header, "columns such as id,name,latitude,longitude"
+            )
+            found = list(_stations(table, options, known or Register([])))
+            if not found:
+                raise InvalidError("it holds no stations")
+        if _is_record(table):
+            in_records |= {station.id: station for station in found}
+        else:
+            stations += found
     with naming(path):
-        table = read_table(texts(path)[0], _is_header, "columns such as id,name,latitude,longitude")
-        for line, cause in table.broken.items():
-            raise InvalidError(f"line {line}: {cause}")
+        return Register([*stations, *in_records.values()])
+
+
+def _stations(table: Table, options: dict[str, Any], known: Register) -> Iterator[Station]:
+    for line, cause in table.broken.items():
+        raise InvalidError(f"line {line}: {cause}")
+    rows: Iterable[int] = range(len(table.lines))
+    if _is_record(table):
+        columns, _ = table.pick(_MEANINGS | {"station": "id"})
+        rows = {code: row for row, code in enumerate(columns["id"].codes.tolist())}.values()
+    else:
         columns, _ = table.pick(_MEANINGS)
-        stations = []
-        marks = decimal_marks(
-            t for name in _NUMBERS if name in columns for t in columns[name].texts
-        )
-        for row, line in enumerate(table.lines):
-            cells = {name: column.text(row) for name, column in columns.items()}
-            try:
-                stations.append(_station(_fields(cells, marks), options, known or Register([])))
-            except InvalidError as error:
-                raise InvalidError(f"line {line}: {error}") from error
-        if not stations:
-            raise InvalidError("it holds no stations")
-        return Register(stations)
+    marks = decimal_marks(t for name in _NUMBERS if name in columns for t in columns[name].texts)
+    for row in rows:
+        cells = {name: column.text(row) for name, column in columns.items()}
+        try:
+            yield _station(_fields(cells, marks), options, known)
+        except InvalidError as error:
+            raise InvalidError(f"line {table.lines[row]}: {error}") from error
+
+
+def _is_record(table: Table) -> bool:
+    """NOAA's files give the station on each day's row. The last one stands."""
+    return {name_key(column.title) for column in table.columns} >= {"station", "name", "date"}
 
 
 def _is_header(titles: Titles) -> bool:
