@@ -24,12 +24,15 @@ from training.hindcast import hindcast
 from training.models import MEMBERS, choose_members
 from training.output import check_destination, write_bundle
 from training.report import fault_notes, summary
+from training.studies import STUDIES, find_study
+from training.studies.study import Request
 
 SHOWN_NOTES = 200
 
-commands = terminal.command_line("Train Brishti's models, and replay them over past years.")
+commands = terminal.command_line("Train Brishti's models, replay past years, and rerun papers.")
 
 Stations = Annotated[Path, typer.Option(help="A station register.", show_default="BMD's")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
 
 
 @commands.command("fit")
@@ -55,7 +58,7 @@ def fit_command(
         list[str] | None,
         typer.Option(metavar="NAME,...", help=f"Of {', '.join(MEMBERS)}.", show_default="all"),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Repeats a fit.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Train, calibrate, export and score a bundle."""
     if validate_until <= train_until:
@@ -123,6 +126,32 @@ def hindcast_command(
         period = first.date(), last.date()
         file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals))
     typer.echo(f"Wrote {out}")
+
+
+@commands.command("study")
+def study_command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"Of {', '.join(STUDIES)}.")],
+    files: terminal.Files,
+    out: Annotated[Path, typer.Option(help="The folder for the report. A stopped run resumes.")],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Try it out, on small samples with short training.")
+    ] = False,
+    seed: Seed = 0,
+    stations: Annotated[
+        Path | None, typer.Option(help="A station register.", show_default="the paper's stations")
+    ] = None,
+    timezone: terminal.TimezoneOption = None,
+    rain_day_hour: terminal.HourOption = None,
+    station: terminal.StationOption = None,
+    units: terminal.UnitsOption = None,
+    date_order: terminal.DateOrderOption = None,
+) -> None:
+    """Rerun a paper's experiments, as published and as forecasts."""
+    study = find_study(name)
+    from training.studies.runner import run_study  # noqa: PLC0415
+
+    reading = stations, timezone, rain_day_hour, station, units, date_order
+    typer.echo(f"Wrote {run_study(study, Request(files, quick, seed, *reading), out, _note)}")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""What the recipes do besides fitting a model and scoring it."""

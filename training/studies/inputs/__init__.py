@@ -1,0 +1,1 @@
+"""The papers' inputs, made from frames."""

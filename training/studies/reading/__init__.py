@@ -1,0 +1,1 @@
+"""The studies' files as frames, by way of the product's readers."""

@@ -1,0 +1,74 @@
+"""Daily records, in any layout that the product reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from app import terminal
+from app.core.errors import InvalidError
+from app.core.record import Record
+from app.core.stations import Register, Station
+from app.readers.files import Archive
+from app.readers.register import BMD_REGISTER, read_register
+from app.readers.sources import expand
+from training.studies.reading.columns import Layout, tell_set_aside
+from training.studies.study import Request
+from training.studies.tasks import Frame
+
+BMD_KEYS = ("Station", "Year", "Month", "Day")
+BMD_WEATHER = ("Sunshine", "Humidity", "Temperature")
+
+
+class Daily(NamedTuple):
+    stations: list[Station]
+    record: Record
+
+    def frames(self) -> dict[str, Frame]:
+        days, ids = pd.DatetimeIndex(self.record.days), list(self.record.station_ids)
+        layers = zip(self.record.variables, self.record.values, strict=True)
+        return {name: pd.DataFrame(values, days, ids) for name, values in layers}
+
+
+def given_register(request: Request) -> Register:
+    return read_register(request.stations or BMD_REGISTER, request.timezone, request.rain_day_hour)
+
+
+def read_daily(
+    request: Request,
+    register: Register,
+    layout: Layout,
+    needed: Sequence[str],
+    optional: Sequence[str] = (),
+    only: Station | None = None,
+) -> Daily:
+    """Rain comes first in `needed`. With `only`, other stations' rows are passed over."""
+    lone = None if only else request.station
+    try:
+        archive = terminal.read_observations(
+            request.files, register, lone, request.date_order, None, request.units
+        )
+        _require(archive, needed, only)
+    except InvalidError:
+        for path in expand(request.files):
+            layout.tables(path)  # a lost column hides a layout, and is then the truer cause
+        raise
+    for name in archive.zero_filled:
+        raise InvalidError(f"{name}: its gaps are filled with zeros, which a model would learn")
+    notes = [n for n in archive.set_aside if not (only and n.cause.startswith("unknown station"))]
+    tell_set_aside(request, notes)
+    readings = archive.readings
+    ids, span = readings.station_ids(), (readings.day.min().item(), readings.day.max().item())
+    record = Record.from_readings(readings, [*needed, *optional], ids, *span)
+    return Daily([register.find(id_) for id_ in ids], record)
+
+
+def _require(archive: Archive, needed: Sequence[str], only: Station | None) -> None:
+    """A file may leave a variable to another that holds its stations."""
+    for sheet in archive.sheets:
+        ids = set(sheet.ids) - {""}
+        shared = (other for other in archive.sheets if ids & set(other.ids))
+        held = {column.name for other in shared for column in other.values}
+        if lacking := [name for name in needed if name not in held]:
+            where = f" at {only.name}" if only else ""
+            raise InvalidError(f"{sheet.name}: no column gives {', '.join(lacking)}{where}")

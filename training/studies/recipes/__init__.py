@@ -1,0 +1,1 @@
+"""A module for each paper, whose `STUDY` lists its steps."""
