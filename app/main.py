@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import demo
@@ -35,8 +34,10 @@ from app.core.simulator import LABEL
 from app.delivery.courier import Courier
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
+from app.forecasting.explain import Explainer
 from app.settings import load_settings
 from app.store.forecasts import outdate_all
+from app.web import console
 
 DESCRIPTION = """\
 Calibrated 10-day rainfall forecasts and monthly outlooks from a gauge network's daily reports.
@@ -77,11 +78,12 @@ def create_app(desk: Desk) -> FastAPI:
     )
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
     app.state.watch, app.state.notices = watch, alerts.Notices(watch)
+    app.state.explainer = Explainer(board)
     app.state.long_job = asyncio.Lock()  # one at a time, for its memory
     app.state.tickers = board.ticker, watch.ticker, courier.ticker
     for resource in RESOURCES:
         app.include_router(resource.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    console.install(app)
     problems.install(app)
     app.add_middleware(PollShortcut, polls=app.state.polls)
     if desk.settings.private:  # added last, so that it runs first

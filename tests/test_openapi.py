@@ -28,7 +28,7 @@ def test_the_example_forecast_is_the_shipped_bundles(bundle):
 
 
 def test_the_page_needs_no_other_host(service):
-    page = service.anyone.get("/", follow_redirects=True).text
+    page = service.anyone.get("/docs").text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(assets) >= 2
     for asset in assets:

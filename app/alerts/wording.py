@@ -32,12 +32,13 @@ class Language:
         )
 
     def headline(self, alert: Alert) -> str:
+        return self.title(alert) + (f": {self.gist(alert)}" if alert.status == "active" else "")
+
+    def gist(self, alert: Alert) -> str:
         """The worst that has fallen, and the likeliest that is to come."""
-        if alert.status != "active":
-            return self.title(alert)
         kinds = ([w for w in alert.windows if w.reached is reached] for reached in (True, False))
         said = (self._sentence(alert, max(kind, key=Window.rank)) for kind in kinds if kind)
-        return f"{self.title(alert)}: {' '.join(said)}"
+        return " ".join(said)
 
     def description(self, alert: Alert) -> str:
         if alert.status == "cancelled":

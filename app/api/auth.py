@@ -1,6 +1,7 @@
 """Recognising keys, as a Bearer token or as the password of HTTP Basic."""
 
 import base64
+import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -25,23 +26,29 @@ WRONG_KEYS = RateLimitItemPerMinute(60)
 # A private service's polls would otherwise cost a query each. Revoking takes this long there.
 POLL_MEMORY_S = 1.0
 
+_CONSOLE = re.compile(r"/|/console(/.*)?")
+_ADMIN = Caller("BRISHTI_ADMIN_KEY", Role.ADMIN)
+
 
 class Keyring:
     def __init__(self, desk: Desk) -> None:
         self._database = desk.database
         admin_key = desk.settings.admin_key
-        self._admin_digest = key_digest(admin_key.get_secret_value().strip()) if admin_key else ""
+        self.admin_digest = key_digest(admin_key.get_secret_value().strip()) if admin_key else ""
         self._failures = FixedWindowRateLimiter(MemoryStorage())
         self._seen: dict[str, tuple[float, Caller]] = {}
 
     async def identify(self, request: Request, memory_s: float = 0) -> Caller:
-        digest = key_digest(_presented_key(request))
-        if secrets.compare_digest(digest, self._admin_digest):
-            return Caller("BRISHTI_ADMIN_KEY", Role.ADMIN)
+        return await self.check(_presented_key(request), request, memory_s)
+
+    async def check(self, key: str, request: Request, memory_s: float = 0) -> Caller:
+        digest = key_digest(key)
+        if secrets.compare_digest(digest, self.admin_digest):
+            return _ADMIN
         seen = self._seen.get(digest)
         if seen and time.monotonic() - seen[0] < memory_s:
             return seen[1]
-        if caller := await run_in_threadpool(self._find, digest):
+        if caller := await run_in_threadpool(self.holder, digest):
             self._seen[digest] = time.monotonic(), caller
             return caller
         # Only wrong keys are turned away, so nobody can lock out a user at the same address.
@@ -49,20 +56,25 @@ class Keyring:
             raise TooManyAttemptsError("too many wrong keys from this address")
         raise UnauthenticatedError("the key is wrong, or has been revoked")
 
-    def _find(self, digest: str) -> Caller | None:
+    def holder(self, digest: str) -> Caller | None:
+        if digest == self.admin_digest:
+            return _ADMIN
         with self._database.read() as connection:
             return keys.find(connection, digest)
 
 
 class RequireKey:
-    """Middleware for a private service. It wraps every route, so none can be forgotten."""
+    """Middleware for a private service. It wraps every route, so none can be forgotten.
+
+    The console's pages take a cookie too, and so guard themselves.
+    """
 
     def __init__(self, app: ASGIApp, keyring: Keyring) -> None:
         self.app, self.keyring = app, keyring
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self.app
-        if scope["type"] == "http":
+        if scope["type"] == "http" and not _CONSOLE.fullmatch(scope["path"]):
             try:
                 await self.keyring.identify(Request(scope), POLL_MEMORY_S)
             except BrishtiError as error:

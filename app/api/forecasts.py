@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from app.api.auth import SCHEME, authorise
 from app.api.caching import NOT_MODIFIED
-from app.api.formats import WRITERS, Format
+from app.api.formats import JSON, WRITERS, Format
 from app.api.inputs import IsoDay, StationName
 from app.api.polls import Part, Polls, as_part
 from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
@@ -19,6 +19,7 @@ from app.core.access import Role
 from app.core.errors import FieldError
 from app.core.raindays import Issue
 from app.forecasting.document import Forecast
+from app.forecasting.explain import Explainer, Explanation
 from app.forecasting.issue import hindcast
 from app.forecasting.month_documents import Outlook
 
@@ -64,6 +65,21 @@ async def get_forecast(
 ) -> Response:
     """The live forecast is open, and honours `If-None-Match`. A hindcast needs a key."""
     return await _live_or_past(request, name, origin, issue, _asked(members))
+
+
+@router.get(
+    "/stations/{id}/forecast/explanation",
+    summary="See why a station's forecast differs from the normal",
+    response_model=Explanation,
+)
+async def get_explanation(request: Request, name: StationName) -> Response:
+    """Shapley values of the live forecast, by group of reports."""
+    if "origin" in request.query_params:
+        raise FieldError.at("origin", "only the live forecast is explained")
+    station = request.app.state.board.view.register.find(name)
+    explainer: Explainer = request.app.state.explainer
+    body = explainer.held(station) or await run_in_threadpool(explainer.explain, station)
+    return Response(body, media_type=JSON)
 
 
 @router.head("/stations/{id}/dry-days", include_in_schema=False)

@@ -32,12 +32,13 @@ from app.api.ranges import AnyDays
 from app.api.records import station_csv
 from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
 from app.core.access import Caller
-from app.core.errors import Fault, FieldError
+from app.core.errors import Fault, FieldError, InvalidError
 from app.core.raindays import DAY, EARLIEST_DAY
 from app.core.readings import Readings, Row
 from app.core.stations import Station
 from app.forecasting import ingest
 from app.forecasting.board import Board
+from app.forecasting.desk import Desk
 from app.forecasting.receipts import ImportReport, Receipt
 from app.store import observations, verdicts
 
@@ -135,8 +136,14 @@ async def post_for_network(caller: Observer, request: Request, board: TheBoard) 
     if is_json:
         given, dry_run = await json_bytes(request, body), uploads.is_dry_run(request)
         return await run_in_threadpool(_take_list, board, caller, given, dry_run)
-    async with uploads.received(request, body) as (files, options):
-        report = await uploads.import_files(request, board, caller, files, options)
+    async with uploads.received(request, body) as (files, fields):
+        options = uploads.file_options({**request.query_params, **fields})
+        try:
+            report = await uploads.import_files(request, board, caller, files, options)
+        except InvalidError as error:
+            if option := uploads.option_named(error):
+                raise InvalidError(f"{error} (over HTTP, that option is ?{option}=)") from error
+            raise
     return Response(report, media_type=JSON)
 
 
@@ -204,8 +211,11 @@ def list_observations(
 def get_history(
     _: Reader, name: StationName, day: Annotated[IsoDay, Path(alias="date")], board: TheBoard
 ) -> schemas.History:
-    station = board.register().find(name)
-    with board.desk.database.read() as connection:
+    return day_history(board.desk, board.register().find(name), day)
+
+
+def day_history(desk: Desk, station: Station, day: date) -> schemas.History:
+    with desk.database.read() as connection:
         changes = observations.history(connection, station.id, day)
         rulings = verdicts.history(connection, station.id, day)
     versions = [

@@ -52,7 +52,7 @@ class Polls:
         issued = self.board.current(station.id)
         if issued is None:
             view.require_covered(station)
-            await self._catch_up()
+            await self.catch_up()
             self.board.view.require_covered(station)
             issued = self.board.forecasts[station.id]
         held = self._stations.get((station.id, part))
@@ -65,7 +65,7 @@ class Polls:
 
     async def network(self, form: Format, part: Part) -> Encoded:
         if not self.board.is_current():
-            await self._catch_up()
+            await self.catch_up()
         async with self._encoding:  # so that a crowd of polls encodes a change once
             shown, held = self.board.forecasts, self._networks.get((form, part))
             if held is None or held[0] is not shown:
@@ -73,7 +73,7 @@ class Polls:
                 held = self._networks[form, part] = shown, encoded
         return held[1]
 
-    async def _catch_up(self) -> None:
+    async def catch_up(self) -> None:
         """Just after a rollover, wait for the new forecasts rather than serve the old."""
         async with self._catching_up:
             if self.board.ticker.healthy and not self.board.is_current():

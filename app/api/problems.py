@@ -92,8 +92,9 @@ def explain(error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
-        return explain(error)
+    async def handle(request: Request, error: Exception) -> Response:
+        page: Response | None = app.state.failure_page(request, error)
+        return page or explain(error)
 
     expected = errors.BrishtiError, RequestValidationError, HTTPException, ClientDisconnect
     for kind in (*expected, Exception):

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,12 @@ from typing import Annotated, Any
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
-from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.inputs import validate, within_limit
 from app.api.problems import MalformedError
 from app.core.access import Caller
-from app.core.errors import FieldError, InvalidError
+from app.core.errors import BrishtiError, FieldError, InvalidError
 from app.forecasting.aside import run_aside
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
@@ -67,55 +66,55 @@ def documented_options() -> list[dict[str, Any]]:
 def is_dry_run(request: Request) -> bool:
     """For JSON, which takes no other option."""
     asked = {k: v for k, v in request.query_params.items() if k in ("dry_run", "dry-run")}
-    return bool(asked) and _options({**asked}).dry_run
+    return bool(asked) and file_options(asked).dry_run
 
 
 @asynccontextmanager
 async def received(
     request: Request, body: AsyncIterator[bytes]
-) -> AsyncIterator[tuple[list[Named], FileOptions]]:
-    """The files, on disk until the block ends. Options come from the query and from a form."""
-    given: dict[str, object] = dict(request.query_params)
+) -> AsyncIterator[tuple[list[Named], dict[str, str]]]:
+    """The files, on disk until the block ends. With them, a form's other fields."""
     stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
     with TemporaryDirectory(prefix="brishti-") as folder:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            files, fields = await _parts(request, stream, Path(folder))
-            yield files, _options(given | fields)
+            yield await _parts(request, stream, Path(folder))
         else:
-            options = _options(given)
+            name = file_options(request.query_params).name
             with (path := Path(folder, "body")).open("wb") as file:
                 async for chunk in stream:
                     file.write(chunk)
-            yield [Named(options.name, path)], options
+            yield [Named(name, path)], {}
 
 
 async def import_files(
     request: Request, board: Board, caller: Caller, files: Sequence[Named], options: FileOptions
 ) -> bytes:
     """The report, as JSON."""
+    if not files:
+        raise FieldError.at("file", "the form holds no file, or was cut short")
     job = partial(_store, caller, files, options)
     small = sum(file.path.stat().st_size for file in files) <= _SMALL_BYTES
-    try:
-        if small and not any(map(is_packed, files)):
-            report = await run_in_threadpool(job, board.desk)
-        else:
-            async with request.app.state.long_job:
-                report = await run_in_threadpool(run_aside, board.desk, job)
-    except InvalidError as error:
-        if option := re.search(r"--(station|variable|units|date-order)\b", str(error)):
-            asked = option[1].replace("-", "_")
-            raise InvalidError(f"{error} (over HTTP, {option[0]} is ?{asked}=)") from error
-        raise
+    if small and not any(map(is_packed, files)):
+        report = await run_in_threadpool(job, board.desk)
+    else:
+        async with request.app.state.long_job:
+            report = await run_in_threadpool(run_aside, board.desk, job)
     if not options.dry_run:
         await run_in_threadpool(board.refresh)
     return report
+
+
+def option_named(error: BrishtiError) -> str | None:
+    """The field of `FileOptions` that an error asks for, which it spells as the command does."""
+    option = re.search(r"--(station|variable|units|date-order)\b", str(error))
+    return option[1].replace("-", "_") if option else None
 
 
 def _store(caller: Caller, files: Sequence[Named], options: FileOptions, desk: Desk) -> bytes:
     register = desk.current_view().register
     station = register.get(options.station) if options.station else None
     if options.station and station is None:
-        raise InvalidError(f"station: unknown station {options.station[:60]!r}")
+        raise InvalidError(f"--station {options.station[:60]!r} is unknown")
     hints = Hints(station, options.date_order, options.variable, options.units)
     archive = read_files(files, register, desk.clock(), hints)
     for id_ in archive.station_ids:
@@ -126,29 +125,27 @@ def _store(caller: Caller, files: Sequence[Named], options: FileOptions, desk: D
     return report.model_dump_json().encode()
 
 
-def _options(given: dict[str, object]) -> FileOptions:
+def file_options(given: Mapping[str, str]) -> FileOptions:
     return validate(_OPTIONS, {name.replace("-", "_"): value for name, value in given.items()})
 
 
 async def _parts(
     request: Request, stream: AsyncGenerator[bytes], folder: Path
-) -> tuple[list[Named], dict[str, object]]:
+) -> tuple[list[Named], dict[str, str]]:
     try:
         form = await MultiPartParser(request.headers, stream, max_files=MAX_FILES).parse()
     except (MultiPartException, ValueError) as error:
         raise MalformedError(f"the form cannot be read: {error}") from error
     files: list[Named] = []
-    fields: dict[str, object] = {}
+    fields: dict[str, str] = {}
     try:
         for name, part in form.multi_items():
-            if isinstance(part, UploadFile):
+            if isinstance(part, str):
+                fields[name] = part
+            elif part.filename or part.size:  # a browser sends a part though no file was chosen
                 files.append(Named(part.filename or "upload", folder / str(len(files))))
                 with files[-1].path.open("wb") as file:
                     await run_in_threadpool(shutil.copyfileobj, part.file, file)
-            else:
-                fields[name] = part
     finally:
         await form.close()
-    if not files:
-        raise FieldError.at("file", "the form holds no file, or was cut short")
     return files, fields

@@ -14,6 +14,7 @@ from app.core.errors import FieldError
 from app.core.raindays import Issue
 from app.core.routing import CLASS_EDGES_MM
 from app.core.summary import THRESHOLDS_MM
+from app.forecasting.desk import Desk
 from app.forecasting.document import Part
 from app.forecasting.verify import Drift, Question, verify
 from app.inference.card import Reliability
@@ -85,8 +86,9 @@ def get_verification(
     """Of those issued in the last 120 days by default, and in at most 366."""
     if threshold_mm not in THRESHOLDS_MM:
         raise FieldError.at("threshold_mm", f"should be one of {THRESHOLDS_MM}")
-    asked = Question(*origins, lead, threshold_mm, chance)
-    found = verify(board.desk, station, asked)
-    return Verification.model_validate(
-        asked._asdict() | found | {"simulated": board.desk.simulated}
-    )
+    return verification(board.desk, station, Question(*origins, lead, threshold_mm, chance))
+
+
+def verification(desk: Desk, station: str | None, asked: Question) -> Verification:
+    found = verify(desk, station, asked)
+    return Verification.model_validate(asked._asdict() | found | {"simulated": desk.simulated})

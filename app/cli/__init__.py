@@ -1,10 +1,11 @@
 """`brishti`."""
 
 from app import terminal
-from app.cli import alerts, flags, imports, keys, models, records, serve
+from app.cli import alerts, flags, forecast, imports, keys, models, records, serve
 
 commands = terminal.command_line("Rainfall forecasts from a gauge network's daily reports.")
 commands.command("serve")(serve.serve)
+commands.command("forecast")(forecast.forecast)
 commands.command("import")(imports.import_files)
 commands.command("export")(imports.export)
 commands.command("completeness")(imports.completeness)

@@ -133,5 +133,5 @@ def _described(report: ImportReport, everything: bool) -> Iterator[str]:
     yield (
         f"{'Dry run, nothing written. ' * report.dry_run}Days: {report.stored} stored, "
         f"{report.corrected} corrected, {report.unchanged} unchanged{kept}. "
-        f"Values: {len(report.flags)} flagged, {report.rejected} set aside."
+        f"Values: {report.flagged} flagged, {report.rejected} set aside."
     )

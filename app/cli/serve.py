@@ -36,7 +36,7 @@ def serve(
         _announce_admin_key(desk)
         if demo:
             typer.echo(f"DEMO. {LABEL}. Its clock starts at 06:30 on {TODAY}.")
-        typer.echo(f"The API's page is {address}/docs. Try:")
+        typer.echo(f"The console is {address}/, and the API's page is {address}/docs. Try:")
         typer.echo(f"  curl {address}/stations/{_first_station(desk)}/forecast")
         desk.database.close()
         uvicorn.run(

@@ -31,8 +31,11 @@ class Caller:
     role: Role
     stations: frozenset[str] | None = None  # None means all
 
+    def holds(self, role: Role) -> bool:
+        return list(Role).index(self.role) >= list(Role).index(role)
+
     def require(self, role: Role) -> None:
-        if list(Role).index(self.role) < list(Role).index(role):
+        if not self.holds(role):
             raise ForbiddenError(f"this needs the {role} role, and the key's is {self.role}")
 
     def require_station(self, station_id: str) -> None:

@@ -45,7 +45,8 @@ def store_archive(
             _announce(connection)
     return ImportReport(
         **vars(writer.tally),
-        flags=[flag._asdict() for flag in ledger.flags],
+        flags=[flag._asdict() for flag in sorted(ledger.flags)],
+        flagged=ledger.flagged,
         import_id=writer.import_id,
         dry_run=dry_run,
         rejected=ledger.rejected,

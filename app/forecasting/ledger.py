@@ -19,6 +19,7 @@ from app.readers.sheet import Note
 
 # Of corrected values, and of kept ones. Their lines are all listed.
 MOST_EXPLAINED = 1_000
+MOST_FLAGS = 10_000  # listed one by one. `findings` covers them all.
 
 _OUTCOMES: tuple[LineOutcome, ...] = get_args(LineOutcome)  # starting as `Outcome` does
 
@@ -26,33 +27,39 @@ _OUTCOMES: tuple[LineOutcome, ...] = get_args(LineOutcome)  # starting as `Outco
 class Ledger:
     def __init__(self, archive: Archive) -> None:
         self._sheets = archive.sheets
-        self._outcomes = [np.full(sheet.lines.max() + 1, -1, np.int8) for sheet in self._sheets]
+        self._outcomes = [np.full(sheet.last_line + 1, -1, np.int8) for sheet in self._sheets]
         self._notes, self._explained = archive.set_aside, Counter[Outcome]()
-        self._places: dict[Flag, tuple[str, int]] = {}
-        self._flagged: dict[tuple[object, ...], Flag] = {}
-        self.rejected = sum(note.outcome == "rejected" for note in self._notes)
-
-    @property
-    def flags(self) -> list[Flag]:
-        return sorted(self._flagged.values())
+        self._suspect = [np.zeros(len(lines), bool) for lines in self._outcomes]
+        self._spells: list[Finding] = []
+        self.flags: list[Flag] = []
+        self.flagged, self.rejected = 0, sum(note.outcome == "rejected" for note in self._notes)
 
     def flag(self, part: Part, flags: Sequence[Flag]) -> None:
         """The flags must be on the part's values."""
+        if not flags:
+            return
+        self.flagged += len(flags)
+        self.flags += flags[: max(MOST_FLAGS - len(self.flags), 0)]
         ids = part.readings.station_ids()
         keys, first = np.unique(part.readings.keys(ids), return_index=True)
         cells = Readings.from_rows([(f.station, f.date, f.field, f.value) for f in flags])
-        rows = first[np.searchsorted(keys, cells.keys(ids))]
-        self._places.update(zip(flags, self._lines(part, rows), strict=True))
-        self._flagged.update(((f.station, f.date, f.field), f) for f in flags)
+        places = dict(
+            zip(flags, self._lines(part, first[keys.searchsorted(cells.keys(ids))]), strict=True)
+        )
+        for spell in spells(flags):
+            for number, group in groupby(spell, lambda flag: places[flag][0]):
+                start, *rest = its = list(group)
+                self._suspect[number][lines := [places[flag][1] for flag in its]] = True
+                what = f"{len(its)} values from" if rest else f"{start.value:g} on"
+                cause = f"{what} {start.date} at {start.station}: {start.cause}"
+                note = Note(self._sheets[number].name, min(lines), start.field, cause, "flagged")
+                self._spells.append(_finding(note, max(lines)))
 
     def enter(self, part: Part, outcome: NDArray[np.int8], before: Floats) -> None:
         numbers, starts = np.unique(part.sheet, return_index=True)
         pieces = (np.split(each, starts[1:]) for each in (part.row, outcome))
         for number, rows, its in zip(numbers.tolist(), *pieces, strict=True):
             np.maximum.at(self._outcomes[number], self._sheets[number].lines[rows], its)
-        if self._flagged:
-            for row in part.readings[outcome == Outcome.KEPT].rows():
-                self._flagged.pop(row[:3], None)
         given = part.readings.variable != CODES[MODELLED]
         for kind in (Outcome.CORRECTED, Outcome.KEPT):
             rows = np.flatnonzero((outcome == kind) & given)
@@ -63,30 +70,22 @@ class Ledger:
     def files(self) -> Iterator[FileRead]:
         noted: dict[tuple[str, LineOutcome], list[int]] = defaultdict(list)
         for note in self._notes:
-            if note.outcome in ("flagged", "rejected"):
-                noted[note.file, note.outcome].append(note.line)
-        for name, line in map(self._places.__getitem__, self._flagged.values()):
-            noted[name, "flagged"].append(line)
-        for sheet, outcomes in zip(self._sheets, self._outcomes, strict=True):
-            lines = {
-                name: _runs(noted.get((sheet.name, name)) or np.flatnonzero(outcomes == code))
-                for code, name in enumerate(_OUTCOMES)
+            noted[note.file, note.outcome].append(note.line)
+        for sheet, outcomes, suspect in zip(
+            self._sheets, self._outcomes, self._suspect, strict=True
+        ):
+            marks = {name: outcomes == code for code, name in enumerate(_OUTCOMES)} | {
+                "flagged": suspect
             }
-            lines = {name: runs for name, runs in lines.items() if runs}
+            for name in ("flagged", "rejected"):
+                marks[name][noted[sheet.name, name]] = True
+            lines = {name: _runs(its) for name, its in marks.items() if its.any()}
             yield FileRead(
                 name=sheet.name, layout=sheet.layout, modelled=sheet.modelled, lines=lines
             )
 
     def findings(self) -> list[Finding]:
-        found = list(merged(self._notes))
-        for spell in spells(self._flagged.values()):
-            for name, group in groupby(spell, lambda flag: self._places[flag][0]):
-                first, *rest = flags = list(group)
-                lines = [self._places[flag][1] for flag in flags]
-                what = f"{len(flags)} values from" if rest else f"{first.value:g} on"
-                cause = f"{what} {first.date} at {first.station}: {first.cause}"
-                note = Note(name, min(lines), first.field, cause, "flagged")
-                found.append(_finding(note, max(lines)))
+        found = [*merged(self._notes), *self._spells]
         return sorted(found, key=lambda finding: (finding.file, finding.line))
 
     def remarks(self) -> Iterator[str]:
@@ -94,19 +93,21 @@ class Ledger:
             if count > MOST_EXPLAINED:
                 yield f"Of {count} {_OUTCOMES[kind]} values, {MOST_EXPLAINED} are explained"
 
-    def _lines(self, part: Part, rows: NDArray[np.int64]) -> Iterator[tuple[str, int]]:
+    def _lines(self, part: Part, rows: NDArray[np.int64]) -> Iterator[tuple[int, int]]:
+        """Each value's sheet and line."""
         for number, row in zip(part.sheet[rows].tolist(), part.row[rows].tolist(), strict=True):
-            yield self._sheets[number].name, int(self._sheets[number].lines[row])
+            yield number, int(self._sheets[number].lines[row])
 
     def _explain(
         self, part: Part, rows: NDArray[np.int64], kind: Outcome, before: Floats
     ) -> Iterator[Note]:
-        for row, (name, line) in zip(rows.tolist(), self._lines(part, rows), strict=True):
+        for row, (number, line) in zip(rows.tolist(), self._lines(part, rows), strict=True):
+            name = self._sheets[number].name
             field, value = NAMES[part.readings.variable[row]], part.readings.value[row]
             was = "missing" if np.isnan(before[row]) else f"{before[row]:g}"
             if kind is Outcome.CORRECTED:
                 yield Note(name, line, field, f"was {was}, and is now {value:g}", "corrected")
-            elif self._sheets[part.sheet[row]].marks_model_output(part.row[row]):
+            elif self._sheets[number].marks_model_output(part.row[row]):
                 yield Note(
                     name, line, "row", "model output does not replace what is stored", "kept"
                 )
@@ -121,12 +122,14 @@ def merged(notes: Iterable[Note]) -> Iterator[Finding]:
     def saying(note: Note) -> tuple[str, ...]:
         return note.file, note.what, note.cause, note.outcome
 
-    for _, alike in groupby(sorted(notes, key=saying), saying):
-        note, *_ = group = list(alike)
-        for first, last in (
-            _runs([each.line for each in group]) if group[1:] else [(note.line,) * 2]
-        ):
-            yield _finding(note._replace(line=first), last)
+    for _, alike in groupby(sorted(notes, key=lambda note: (saying(note), note.line)), saying):
+        first = last = next(alike)
+        for note in alike:
+            if note.line > last.line + 1:
+                yield _finding(first, last.line)
+                first = note
+            last = note
+        yield _finding(first, last.line)
 
 
 def _finding(note: Note, last_line: int) -> Finding:
@@ -136,8 +139,6 @@ def _finding(note: Note, last_line: int) -> Finding:
     )
 
 
-def _runs(lines: Sequence[int] | NDArray[np.int64]) -> list[tuple[int, int]]:
-    ordered = np.unique(np.asarray(lines, np.int64))
-    firsts = ordered[np.diff(ordered, prepend=-2) > 1]
-    lasts = ordered[np.diff(ordered, append=np.iinfo(np.int64).max) > 1]
-    return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+def _runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(np.pad(marked, 1)))
+    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))

@@ -19,7 +19,7 @@ _ZONE_SLACK = timedelta(days=3)
 
 
 class LiveDays:
-    """Used only in write transactions, and so by one thread at a time."""
+    """What it keeps is replaced whole, so threads may share it."""
 
     def __init__(self, held: HeldDays, variables: Sequence[str], lookback: timedelta) -> None:
         self._held, self._variables, self._lookback = held, variables, lookback
@@ -48,6 +48,7 @@ class LiveDays:
             before, lags = self._checked
             differ = before.values.view(np.int32) != record.values.view(np.int32)  # NaN equals NaN
             if len(changed := np.flatnonzero(differ.any(axis=(0, 1)))):
+                lags = lags.copy()
                 lags[..., changed] = repeats(record.at(changed))
         self._checked = record, lags
         return lags

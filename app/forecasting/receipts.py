@@ -63,6 +63,8 @@ class ImportReport(Receipt):
     import_id: int | None
     """For undoing it. Null if nothing was written."""
     dry_run: bool
+    flagged: int
+    """Values. `flags` lists the first 10,000."""
     rejected: int
     """Cells and rows that were set aside."""
     files: list[FileRead]

@@ -24,6 +24,7 @@ Basis = Literal["observations", "neighbours", "climatology"]
 LEADS = 10
 OLDEST_ORIGIN = timedelta(days=LEADS - 1)
 SKILFUL_DAYS = 3  # past these, a forecast from gauges is little but the normal
+LEAST_SKILL = 0.02  # below it, people are told so of a day
 
 
 class Evidence(StrEnum):

@@ -23,7 +23,7 @@ from app.readers.table import Column
 DATE_PARTS = ("year", "month", "day")
 NOT_DAYS = "it holds months, not days; Brishti needs a value for each day"
 
-_TRACE = ("t", "tr", "trace")
+TRACE = ("t", "tr", "trace")
 RAIN_SENTINEL = re.compile(r"999([.,](0|00|9|90|99))?")
 _MONTHLY_FROM = 12  # dates, if each is the first of its month
 
@@ -75,9 +75,13 @@ def dated(columns: Mapping[str, Column], order: DateOrder | None, *, daily: bool
         dates = parse_dates(columns["date"].texts, order)
     else:
         parts = [columns[name] for name in DATE_PARTS]
-        combined = np.ravel_multi_index([p.codes for p in parts], [len(p.texts) + 1 for p in parts])
-        _, first, codes = np.unique(combined, return_index=True, return_inverse=True)
-        texts = (map(part.texts.__getitem__, part.codes[first].tolist()) for part in parts)
+        shape = [len(part.texts) + 1 for part in parts]
+        combined = np.ravel_multi_index([part.codes for part in parts], shape)
+        distinct = np.unique(combined)  # asking it for the inverse would take far more memory
+        codes, places = distinct.searchsorted(combined), np.unravel_index(distinct, shape)
+        texts = (
+            map(p.texts.__getitem__, its.tolist()) for p, its in zip(parts, places, strict=True)
+        )
         dates = list(map(date_from_parts, *texts))
     days = to_days([day or date.min for day in dates])
     days[days == np.datetime64(date.min)] = np.datetime64("NaT")
@@ -119,7 +123,7 @@ def measured(
         def read(text: str, name: str = name, unit: Unit = unit) -> float:
             if VARIABLES[name].kind is bool:
                 return parse_yes_no(text)
-            if name == RAIN and text.lower() in _TRACE:
+            if name == RAIN and text.lower() in TRACE:
                 return 0
             if name == RAIN and unit == SAME and RAIN_SENTINEL.fullmatch(text):
                 raise ValueError(f"{text} looks like a mark for a missing value")
@@ -127,8 +131,8 @@ def measured(
             return np.nan if value == (missing or {}).get(name) else unit.convert(value)
 
         parsed.append(parse(name, column, read))
-        if name == RAIN and any(text.lower() in _TRACE for text in column.texts):
-            parsed.append(parse("trace", column, lambda t: 1 if t.lower() in _TRACE else np.nan))
+        if name == RAIN and any(text.lower() in TRACE for text in column.texts):
+            parsed.append(parse("trace", column, lambda t: 1 if t.lower() in TRACE else np.nan))
     return parsed
 
 

@@ -94,7 +94,7 @@ class Archive:
         """Stretches of days, each from its first to after its last, that hold all the values."""
         days = np.unique(np.concatenate([sheet.distinct_days() for sheet in self.sheets]))
         daily = sum(sum(sheet.counts()) for sheet in self.sheets) / max(len(days), 1)
-        step, spans = int(np.clip(4 * VALUES_AT_ONCE / max(daily, 1), 30, most_days)), []
+        step, spans = int(np.clip(2 * VALUES_AT_ONCE / max(daily, 1), 30, most_days)), []
         while len(days):
             spans.append((days[0], days[0] + step))
             days = days[np.searchsorted(days, days[0] + step) :]

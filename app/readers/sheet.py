@@ -81,6 +81,10 @@ class Sheet:
     def moved(self) -> bool:
         return bool(self.moves.any())
 
+    @property
+    def last_line(self) -> int:
+        return max([int(self.lines.max()), *(note.line for note in self.notes)])
+
     def counts(self) -> list[int]:
         """About how many values each of `ids` has."""
         rows = np.bincount(self.station, minlength=len(self.ids))

@@ -94,12 +94,13 @@ def texts(source: Source) -> list[Text]:
         return _sheets(data)
     if data.startswith(_OLD_EXCEL):
         raise InvalidError("an old or protected Excel file; save it as .xlsx, with no password")
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None or "\0" in (text := str(match)):
         raise InvalidError("not a text file; save it as CSV")
-    if not str(text) or str(text).isspace():
+    if not text or text.isspace():
         raise InvalidError("the file is empty")
-    return [Text(None, str(text).encode())]
+    del match, data  # or a large file would be held three times
+    return [Text(None, text.encode())]
 
 
 def _data_files(folder: Path, pattern: str) -> list[Path]:

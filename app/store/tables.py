@@ -150,6 +150,15 @@ api_keys = sa.Table(
     sa.Column("revoked_at", UtcTime),
 )
 
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("proof", sa.Text, nullable=False),
+    sa.Column("key_id", sa.ForeignKey(api_keys.c.id)),
+    sa.Column("expires_at", UtcTime, nullable=False),
+)
+
 # From here on, a `body` is the JSON that users receive. The other columns are for finding it.
 rules = sa.Table(
     "rules",

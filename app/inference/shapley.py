@@ -1,0 +1,111 @@
+"""Exact Shapley values of the served blend, over groups of reports.
+
+A group that is left out has its reports replaced by their normals. What is missing stays missing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from math import comb
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.distribution import Distribution, Floats
+from app.core.features import HISTORY, features
+from app.core.network import Network
+from app.core.raindays import DAY, Issue, day_of_year
+from app.core.record import Record
+from app.core.stations import offsets_km
+from app.core.variables import RAIN
+from app.inference.fallback import LEADS
+from app.inference.forecaster import AHEAD, Forecaster, Outcome, normals_ahead
+
+Group = Literal[
+    "recent_rain",
+    "humidity",
+    "sunshine",
+    "temperature",
+    "other_weather",
+    "neighbours_north",
+    "neighbours_east",
+    "neighbours_south",
+    "neighbours_west",
+    "season",
+    "rain_so_far",
+]
+Groups = Mapping[Group, NDArray[np.bool_]]  # each is [variable, 1, station]
+
+_OWN: dict[Group, tuple[str, ...]] = {
+    "recent_rain": (RAIN,),
+    "humidity": ("humidity", "dew_point"),
+    "sunshine": ("sunshine",),
+    "temperature": ("temp",),
+}
+_AROUND: tuple[Group, ...] = (
+    *("neighbours_north", "neighbours_east", "neighbours_south", "neighbours_west"),
+)
+
+
+def groups_for(network: Network, record: Record, place: int) -> Groups:
+    """The station's own reports by kind, and all of its neighbours' by quarter of the compass."""
+    own, groups = network.everyone == place, dict[Group, NDArray[np.bool_]]()
+    for layer, name in enumerate(record.variables):
+        kinds = (group for group, starts in _OWN.items() if name.startswith(starts))
+        kind: Group = next(kinds, "other_weather")
+        groups.setdefault(kind, np.zeros((len(record.variables), 1, len(own)), bool))[layer] = own
+    east, north = offsets_km([network.stations[place]], network.stations)
+    quarter = np.floor(np.arctan2(east[0], north[0]) / (np.pi / 2) + 0.5) % 4
+    for number, group in enumerate(_AROUND):
+        there = network.neighbours[place] & (quarter == number)
+        groups[group] = np.tile(there, (len(record.variables), 1, 1))
+    return groups
+
+
+def with_only(network: Network, record: Record, kept: NDArray[np.bool_]) -> Record:
+    usual = network.normals.mean[day_of_year(record.days)].transpose(2, 0, 1).copy()
+    usual[0] **= 2  # rain's normal is that of its square root
+    return replace(record, values=np.where(kept | np.isnan(record.values), record.values, usual))
+
+
+def coalitions(
+    forecaster: Forecaster, record: Record, outcome: Outcome, day: date, place: int, groups: Groups
+) -> Distribution:
+    """[coalition, ahead], for the one day and target of `outcome`. Bit n stands for group n."""
+    network, footing = forecaster.network, outcome.footing
+    origins, places = np.array([day], "M8[D]") - footing.age[0], np.array([place])
+    issue = Issue.EVENING if footing.evening[0, 0] else Issue.MORNING
+    ensemble, origin = forecaster.bundle.ensembles[issue], origins[0].item()
+    record = record.between(origin - HISTORY - DAY, origin)
+
+    # Each feature is a sum of terms that have one report each. So a row for no group and a row for
+    # each one give every coalition's, and the features need not be made 2^n times.
+    variants = (with_only(network, record, kept) for kept in (np.array(False), *groups.values()))
+    none, *alone = (
+        features(ensemble.features, network, v, origins, places, issue) for v in variants
+    )
+    rows = none[0] + _members(len(groups)) @ (np.array(alone, np.float64) - none)[:, 0, 0]
+
+    normal = normals_ahead(network, origins, places).astype(np.float64).repeat(len(rows), axis=0)
+    estimates = ensemble.run(rows.round(6).astype(np.float32))
+    (by_lead,) = forecaster.bundle.blends[issue][:1].shifts(estimates, normal)
+    shifts = by_lead[:, np.minimum(footing.age[0, 0] + AHEAD, LEADS) - 1]
+    usual = network.normals.steps[day_of_year(np.datetime64(day) + AHEAD), place]
+    steps = usual + shifts * outcome.modelled[0, 0, :, None]
+    return Distribution.from_steps(steps, forecaster.bundle.manifest.whole_mm)
+
+
+def shapley_values(worth: Floats) -> Floats:
+    """From [coalition, ...] to [group, ...]."""
+    count = len(worth).bit_length() - 1
+    members = _members(count)
+    # By the number of others that a group joins.
+    shares = np.array([1 / (count * comb(count - 1, others)) for others in range(count)] + [0])
+    size = members.sum(axis=1, keepdims=True)
+    return np.tensordot(np.where(members, shares[size - 1], -shares[size]).T, worth, axes=1)
+
+
+def _members(count: int) -> NDArray[np.int64]:
+    """[coalition, group]."""
+    return np.arange(2**count)[:, None] >> np.arange(count) & 1

@@ -1,0 +1,1 @@
+"""The duty forecaster's console."""

@@ -1,0 +1,91 @@
+"""Uploading files, with their report shown first; undoing and exporting."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.api import records, uploads
+from app.api.ranges import DayRange
+from app.core.access import Role
+from app.core.errors import FieldError, InvalidError, TooLargeError
+from app.core.variables import RAIN, WEATHER
+from app.forecasting import importing
+from app.forecasting.receipts import ImportReport
+from app.readers.sources import MAX_FILE_MB, Named
+from app.web.visits import Form, Observer, Reader, Reviewer, Visit, redirect
+
+router = APIRouter()
+
+MOST_FINDINGS = 200
+MOST_IMPORTS = 20
+
+_OPTIONS = ("station", "variable", "units", "date_order", "overwrite")
+
+
+@router.get("/console/files")
+def get_form(visit: Reader) -> Response:
+    return _page(visit, {})
+
+
+@router.post("/console/files")
+async def post_files(visit: Observer) -> Response:
+    """It stores only the very files and options whose dry run the form has shown.
+
+    They are sent again for that, since the next request may reach another replica.
+    """
+    request, form = visit.request, dict[str, str]()
+    try:
+        async with uploads.received(request, request.stream()) as (files, form):
+            visit.require_token(form)
+            if not files:
+                raise FieldError.at("file", visit.language.say("choose a file"))
+            given = {name: form[name] for name in _OPTIONS if form.get(name)}
+            mark = await run_in_threadpool(_fingerprint, files, given)
+            options = uploads.file_options(given | {"dry_run": str(form.get("store") != mark)})
+            caller = visit.holder(Role.OBSERVER)
+            body = await uploads.import_files(request, visit.board, caller, files, options)
+    except (InvalidError, TooLargeError) as error:
+        causes = [fault.cause for fault in getattr(error, "faults", ())] or [str(error)]
+        fault = {"field": uploads.option_named(error) or "file", "cause": "; ".join(causes)}
+        return await run_in_threadpool(_page, visit, form, 422, fault=fault)
+    report = await run_in_threadpool(ImportReport.model_validate_json, body)
+    return await run_in_threadpool(_page, visit, form, report=report, mark=mark)
+
+
+@router.post("/console/imports/{number}/undo")
+def undo(visit: Reviewer, number: Annotated[int, Path(ge=1, le=2**31 - 1)], _: Form) -> Response:
+    importing.undo_import(visit.board.desk, number)
+    visit.board.refresh()
+    return redirect("/console/files", done="undone")
+
+
+@router.get("/console/observations.csv")
+async def export(visit: Reader) -> Response:
+    everything = DayRange(date.min, date.max)
+    return await records.export(visit.holder(Role.READER), everything, visit.board, visit.request)
+
+
+def _fingerprint(files: Sequence[Named], options: Mapping[str, str]) -> str:
+    whole = hashlib.sha256(repr(options).encode())
+    for file in files:
+        with file.path.open("rb") as content:
+            whole.update(hashlib.file_digest(content, "sha256").digest())
+    return whole.hexdigest()
+
+
+def _page(visit: Visit, form: Mapping[str, str], status: int = 200, **result: object) -> Response:
+    return visit.page(
+        "files.html",
+        status,
+        form=form,
+        stations=visit.board.register().stations,
+        variables=(RAIN, *WEATHER),
+        imports=importing.past_imports(visit.board.desk, MOST_IMPORTS),
+        most=MOST_FINDINGS,
+        limit_mb=MAX_FILE_MB,
+        **{"fault": None, "report": None} | result,
+    )

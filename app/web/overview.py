@@ -1,0 +1,172 @@
+"""The network at a glance."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from markupsafe import Markup
+
+from app.alerts.documents import Alert
+from app.alerts.rules import Level
+from app.alerts.watch import Watch
+from app.core.errors import UnavailableError
+from app.core.routing import CLASSES
+from app.core.stations import Station
+from app.forecasting.desk import View
+from app.forecasting.document import Day
+from app.inference.fallback import LEADS
+from app.store import alerts
+from app.store.forecasts import Issued
+from app.web import pages
+from app.web.language import Language
+from app.web.maps import Map
+from app.web.visits import Open, Visit
+
+router = APIRouter()
+
+Ahead = Annotated[int, Query(alias="day", ge=1, le=LEADS)]
+Column = Literal["name", "class", "heavy", "mean", "normal", "reports"]
+
+HEAVY_BANDS = (0.05, 0.2, 0.4)
+_LEVELS: tuple[Level, ...] = ("extreme", "severe", "moderate", "minor")
+
+
+class Row(NamedTuple):
+    station: Station
+    forecast: dict[str, Any]
+    day: dict[str, Any]
+    symbol: str  # the class, unless no report stands behind it
+    heavy: float
+    band: int
+    alerted: bool
+
+    @property
+    def awaited(self) -> bool:
+        return bool(self.forecast["basis"] != "observations" or self.forecast["origin_age_days"])
+
+    @property
+    def period(self) -> list[datetime]:
+        return [datetime.fromisoformat(self.day[end]) for end in ("valid_from", "valid_to")]
+
+
+_ORDER: dict[Column, Callable[[Row], Any]] = {
+    "name": lambda row: row.station.name.casefold(),
+    "class": lambda row: ("unknown", *CLASSES).index(row.symbol),
+    "heavy": lambda row: row.heavy,
+    "mean": lambda row: row.day["rain_mm"]["mean"],
+    "normal": lambda row: row.day["rain_mm"]["normal"],
+    "reports": lambda row: (row.forecast["stale"], row.awaited),
+}
+
+
+class Snapshot(NamedTuple):
+    view: View
+    forecasts: dict[str, Issued]
+    alerts: list[Alert] | None
+
+
+class Snapshots:
+    """The page's body, drawn once for each change and each way of looking at it."""
+
+    def __init__(self) -> None:
+        self._drawing = threading.Lock()
+        self._snapshot: Snapshot | None = None
+        self._map: Map | None = None
+        self._body = lru_cache(maxsize=12)(self._draw)
+
+    def body(self, snapshot: Snapshot, *choices: Any) -> Markup:
+        with self._drawing:
+            held = self._snapshot
+            if held is None or held.view is not snapshot.view:
+                self._map = Map([s for s in snapshot.view.register if snapshot.view.covers(s)])
+            if held is None or held.view is not snapshot.view or held[1:] != snapshot[1:]:
+                self._body.cache_clear()
+            self._snapshot = snapshot
+            return self._body(*choices)
+
+    def _draw(self, language: Language, ahead: int, show: str, sort: Column, order: str) -> Markup:
+        assert self._snapshot
+        assert self._map
+        view, issued, active = self._snapshot
+        alerted = {alert.station for alert in active or ()}
+        rows = [
+            _row(station, orjson.loads(issued[station.id].body), ahead, station.id in alerted)
+            for station in view.register
+            if station.id in issued and view.covers(station)
+        ]
+        by_risk = sorted(rows, key=_ORDER["heavy"], reverse=True)
+        calendars = Counter(row.station.calendar for row in rows)
+        usual = max(rows, key=lambda row: calendars[row.station.calendar], default=None)
+        chosen = {"day": ahead, "show": show, "sort": sort, "order": order}
+        text = pages.render(
+            language,
+            "overview_body.html",
+            rows=sorted(by_risk, key=_ORDER[sort], reverse=order == "desc"),
+            by_risk=by_risk,
+            map=self._map,
+            labels=self._map.labels(
+                {r.station.id: language.station(r.station.name) for r in by_risk}
+            ),
+            days=[*map(Day.model_validate, usual.forecast["days"])] if usual else [],
+            calendar=usual and usual.station.calendar,
+            calendars=len(calendars),
+            alerts=active,
+            uncovered=[s for s in view.register if s.active and not view.covers(s)],
+            chosen=chosen,
+            bands=HEAVY_BANDS,
+        )
+        return Markup(text)
+
+
+@router.head("/")
+@router.get("/")
+async def get_overview(
+    visit: Open,
+    ahead: Ahead = 1,
+    show: Literal["class", "heavy"] = "class",
+    sort: Column = "heavy",
+    order: Literal["asc", "desc"] = "desc",
+) -> Response:
+    board, state = visit.board, visit.request.app.state
+    if not board.is_current():
+        await state.polls.catch_up()
+
+    def page() -> Response:
+        snapshot = Snapshot(board.view, board.forecasts, active_alerts(visit))
+        body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
+        return visit.page("overview.html", body=body)
+
+    return await run_in_threadpool(page)
+
+
+def active_alerts(visit: Visit, station_id: str | None = None) -> list[Alert] | None:
+    """The gravest first. None where they cannot be known, which must not read as none."""
+    watch: Watch = visit.request.app.state.watch
+    if not watch.ticker.healthy:
+        return None
+    try:
+        watch.catch_up()
+        with watch.desk.database.read() as connection:
+            found = alerts.active(connection, [station_id] if station_id else None)
+    except UnavailableError:
+        return None
+
+    def gravity(alert: Alert) -> tuple[object, ...]:
+        return _LEVELS.index(alert.level), -max(w.chance for w in alert.windows), alert.station
+
+    return sorted(map(Alert.model_validate_json, found), key=gravity)
+
+
+def _row(station: Station, forecast: dict[str, Any], ahead: int, alerted: bool) -> Row:
+    day = forecast["days"][ahead - 1]
+    informed = forecast["basis"] != "climatology" or "rain_so_far_mm" in day
+    heavy = day["intensity"]["probabilities"]["heavy"]
+    symbol = day["intensity"]["class"] if informed else "unknown"
+    return Row(station, forecast, day, symbol, heavy, int(np.digitize(heavy, HEAVY_BANDS)), alerted)

@@ -1,0 +1,103 @@
+"""The review queue, and suspect values that await a verdict."""
+
+from datetime import date
+from typing import Any, get_args
+
+from fastapi import APIRouter, Response
+from pydantic import TypeAdapter
+
+from app.alerts.documents import Review
+from app.alerts.reviews import decide
+from app.alerts.watch import Watch
+from app.api.flags import MAX_REASON, Judgement
+from app.api.inputs import IsoDay, validate
+from app.core.access import Role
+from app.core.errors import ConflictError, FieldError, NotFoundError
+from app.core.raindays import DAY
+from app.core.routing import CLASSES, Intensity, Ruling
+from app.forecasting import review
+from app.store import reviews
+from app.web.visits import Form, Reader, Reviewer, Visit, redirect
+
+router = APIRouter()
+
+MOST_SHOWN = 50
+FLAG_DAYS = 10
+NO_REASON = "No reason was given"
+
+_CHOICES: dict[str, tuple[Ruling, Intensity | None]] = {
+    "confirmed": ("confirmed", None),
+    "dismissed": ("dismissed", None),
+    **{name: ("overridden", name) for name in CLASSES},
+}
+_JUDGEMENT = TypeAdapter(Judgement)
+
+
+@router.get("/console/reviews")
+def get_queue(visit: Reader) -> Response:
+    return _page(visit)
+
+
+@router.post("/console/reviews/{name}/{day}")
+def post_decision(visit: Reviewer, name: str, day: IsoDay, form: Form) -> Response:
+    watch: Watch = visit.request.app.state.watch
+    station, say = visit.board.register().find(name), visit.language.say
+    reason, source = form.get("reason", "").strip(), f"key {visit.holder(Role.REVIEWER).name}"
+    try:
+        if form.get("choice") not in _CHOICES:
+            raise FieldError.at(say("Decision"), say("choose one of the buttons"))
+        if len(reason) > MAX_REASON or "\0" in reason:
+            raise FieldError.at(say("Reason"), say("use at most {n} characters", n=MAX_REASON))
+        given = *_CHOICES[form["choice"]], reason or NO_REASON, source
+        visit.board.show(decide(watch.desk, station.id, day, *given)[1])
+    except (FieldError, ConflictError) as error:
+        draft = {"station": station, "date": day, "reason": reason, "fault": str(error)}
+        return _page(visit, 422, draft=draft)
+    watch.step()
+    return redirect("/console/reviews", done="decided")
+
+
+@router.post("/console/verdicts/{name}")
+def post_verdict(visit: Reviewer, name: str, form: Form) -> Response:
+    given: dict[str, Any] = {field: form.get(field) for field in ("date", "field", "verdict")}
+    seen = validate(TypeAdapter(float), form.get("value"))
+    decision = review.Decision(**vars(validate(_JUDGEMENT, given | {"value": seen})))
+    source = f"key {visit.holder(Role.REVIEWER).name}"
+    try:
+        visit.board.show(review.judge(visit.board.desk, name, [decision], source))
+    except (ConflictError, NotFoundError) as error:
+        return _page(visit, 409, fault=str(error))
+    return redirect("/console/reviews", done="judged")
+
+
+def _page(visit: Visit, status: int = 200, **faults: object) -> Response:
+    watch: Watch = visit.request.app.state.watch
+    watch.catch_up()
+    desk, today = watch.desk, watch.desk.clock().date()
+    with desk.database.read() as connection:
+        waiting, total = reviews.worst_first(
+            connection, "open", None, (date.min, date.max), MOST_SHOWN
+        )
+        decided = [
+            Review.model_validate_json(body)
+            for ruling in get_args(Ruling)
+            for body in reviews.worst_first(
+                connection, ruling, None, (today - DAY, date.max), MOST_SHOWN
+            )[0]
+        ]
+    flags = review.list_flags(desk, None, today - FLAG_DAYS * DAY, today + 2 * DAY)
+    flags = sorted(
+        (f for f in flags if f.status == "open"), key=lambda f: (f.date, f.value), reverse=True
+    )
+    return visit.page(
+        "reviews.html",
+        status,
+        waiting=[*map(Review.model_validate_json, waiting)],
+        total=total,
+        decided=sorted(decided, key=lambda each: each.decisions[-1].decided_at, reverse=True),
+        flags=flags[:MOST_SHOWN],
+        more_flags=len(flags[MOST_SHOWN:]),
+        flag_days=FLAG_DAYS,
+        register=visit.board.register(),
+        **{"draft": None, "fault": None} | faults,
+    )

@@ -1,0 +1,99 @@
+"""The model card and live verification, as plots."""
+
+from collections.abc import Iterable, Sequence
+
+from fastapi import APIRouter, Response
+
+from app.alerts.rules import USUAL_CHANCE
+from app.api.verification import USUAL_DAYS, Verification, verification
+from app.core.raindays import DAY, Issue
+from app.core.routing import CLASS_EDGES_MM
+from app.forecasting.verify import Question
+from app.inference.card import Reliability
+from app.inference.fallback import LEADS
+from app.inference.manifest import Manifest
+from app.web.language import Language
+from app.web.plots import Plot, round_steps
+from app.web.visits import Reader, Visit
+
+router = APIRouter()
+
+# Fewer forecasts than this say too little about a chance.
+LEAST_FORECASTS = 20
+
+_STYLES = {Issue.MORNING: "main", Issue.EVENING: "second"}
+_Score = tuple[Issue, int, float, tuple[float, float] | None]  # by lead, with its interval
+
+
+@router.get("/console/skill")
+def get_skill(visit: Reader) -> Response:
+    language, view, live = visit.language, visit.board.view, live_scores(visit, None)
+    card = view.manifest.card
+    scored = [
+        (s.issue, s.lead, s.skill, s.skill_interval) for s in live.by_lead if s.skill is not None
+    ]
+    return visit.page(
+        "skill.html",
+        manifest=view.manifest,
+        live=live,
+        register=view.register,
+        tested=_by_lead(language, _tested(view.manifest)),
+        tested_chances=card and _reliability(language, card.reliability),
+        live_skill=_by_lead(language, scored),
+        live_chances=_reliability(language, live.reliability),
+    )
+
+
+def live_scores(visit: Visit, station_id: str | None) -> Verification:
+    desk = visit.board.desk
+    last = desk.clock().date() + DAY
+    asked = Question(last - USUAL_DAYS * DAY, last, 1, CLASS_EDGES_MM[-1], USUAL_CHANCE)
+    return verification(desk, station_id, asked)
+
+
+def _tested(manifest: Manifest) -> list[_Score]:
+    if manifest.card:
+        return [(s.issue, s.lead, s.skill, s.skill_interval) for s in manifest.card.by_lead]
+    return [
+        (issue, lead, 1 - ours / usual, None)
+        for issue, scores in manifest.scores.items()
+        for lead, (ours, usual) in enumerate(
+            zip(scores.crps_mm, scores.climatology_crps_mm, strict=True), 1
+        )
+        if usual
+    ]
+
+
+def _by_lead(language: Language, scores: Sequence[_Score]) -> Plot:
+    ends = (end for _, _, skill, interval in scores for end in interval or [skill])
+    about = language.say("Skill by days ahead, where climatology scores 0")
+    plot = Plot(about, language.say("skill"), (0.5, LEADS + 0.5), round_steps(ends, 0.1))
+    plot.line("normal", plot.across, (0, 0))
+    for issue, style in _STYLES.items():
+        its = [score for score in scores if score[0] == issue]
+        for _, lead, _, interval in its:
+            if interval:
+                plot.line(f"{style} whisker", (lead, lead), interval)
+        plot.line(style, (s[1] for s in its), (s[2] for s in its), dotted=True)
+    for lead in range(1, LEADS + 1):
+        plot.tick(lead, language.number(lead))
+    plot.tick((LEADS + 1) / 2, "", language.say("Days ahead"))
+    return plot
+
+
+def _reliability(language: Language, bins: Iterable[Reliability]) -> Plot | None:
+    heavy = [
+        b for b in bins if b.amount_mm == CLASS_EDGES_MM[-1] and b.forecasts >= LEAST_FORECASTS
+    ]
+    about = language.say("How often heavy rain came, by the chance that was given")
+    plot = Plot(about, language.say("% that came true"), (0, 104), steps := range(0, 101, 20))
+    plot.line("normal", (0, 100), (0, 100))
+    for issue, style in _STYLES.items():
+        its = [each for each in heavy if each.issue == issue]
+        plot.line(
+            style, (100 * b.chance for b in its), (100 * b.happened for b in its), dotted=True
+        )
+    for step in steps:
+        plot.tick(step, language.number(step))
+    plot.tick(50, "", language.say("Chance given, %"))
+    return plot if heavy else None

@@ -1,0 +1,163 @@
+"""A station's page."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+import orjson
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.polls import Part
+from app.core.access import Role
+from app.core.errors import UnavailableError
+from app.core.raindays import DAY
+from app.core.stations import Station
+from app.core.variables import MODELLED, RAIN, RAIN_QUALIFIERS
+from app.forecasting.desk import why_uncovered
+from app.forecasting.document import Day, Forecast, with_members
+from app.forecasting.explain import ExplainedDay, Explanation
+from app.forecasting.month_documents import OutlookMonth
+from app.inference.fallback import LEAST_SKILL
+from app.store import observations, verdicts
+from app.web.language import Language
+from app.web.overview import Ahead, active_alerts
+from app.web.plots import Plot, round_steps
+from app.web.skill import live_scores
+from app.web.visits import Open, Visit
+
+router = APIRouter()
+
+RECENT_DAYS = 21
+
+
+class PastDay(NamedTuple):
+    day: date
+    given: dict[str, float]
+    rejected: bool
+
+    @property
+    def rain_mm(self) -> float | None:
+        return self.given.get(RAIN, 0 if self.given.get("trace") else None)
+
+    @property
+    def plain(self) -> bool:
+        """It is one day's reading."""
+        return not (self.rejected or self.given.get(MODELLED) or self.given.get("rain_days", 1) > 1)
+
+
+@router.get("/console/stations/{name}")
+async def get_station(visit: Open, name: str, ahead: Ahead = 1) -> Response:
+    station = visit.board.view.register.find(name)
+    if visit.board.view.covers(station):
+        await visit.request.app.state.polls.station(
+            station.id, Part.FORECAST
+        )  # waits for a rollover
+    return await run_in_threadpool(_page, visit, station, ahead)
+
+
+def _page(visit: Visit, station: Station, ahead: int) -> Response:
+    board, language = visit.board, visit.language
+    context: dict[str, Any] = dict.fromkeys(("forecast", "why", "recent", "scores"))
+    try:
+        if visit.may(Role.READER):
+            recent = _recent(visit, station)
+            context |= {"recent": recent, "recent_plot": _recent_plot(language, recent)}
+        if board.view.covers(station):
+            body = visit.request.app.state.explainer.explain(station)
+            context["why"] = Explanation.model_validate_json(body).days[ahead - 1]
+            context["scores"] = live_scores(visit, station.id) if visit.may(Role.READER) else None
+    except UnavailableError:
+        pass  # the forecast is in memory, and the page says what is missing
+    if board.view.covers(station) and (issued := board.forecasts.get(station.id)):
+        forecast = Forecast.model_validate_json(with_members(issued.body, issued.members))
+        months = [*map(OutlookMonth.model_validate, orjson.loads(issued.outlook or b"[]"))]
+        context |= {"forecast": forecast, "fan": _fan(language, forecast.days), "months": months}
+        context["months_plot"] = _months_plot(language, months) if months else None
+    return visit.page(
+        "station.html",
+        station=station,
+        ahead=ahead,
+        alerts=active_alerts(visit, station.id),
+        uncovered=why_uncovered(station),
+        parts=_parts(context["why"]) if context["why"] else [],
+        **context,
+    )
+
+
+def _recent(visit: Visit, station: Station) -> list[PastDay]:
+    desk = visit.board.desk
+    last = station.calendar.last_rain_day(desk.clock())
+    days = [last - n * DAY for n in reversed(range(RECENT_DAYS))]
+    with desk.database.read() as connection:
+        names = RAIN, *RAIN_QUALIFIERS
+        rows = list(observations.load_named(connection, [station.id], names, days[0], last).rows())
+        rejected = set(verdicts.standing(connection, days[0], last).rejected.rows())
+    return [
+        PastDay(
+            day,
+            {name: value for _, on, name, value in rows if on == day and value is not None},
+            any(row[1] == day for row in rejected.intersection(rows)),
+        )
+        for day in days
+    ]
+
+
+def _recent_plot(language: Language, days: Sequence[PastDay]) -> Plot:
+    steps = round_steps((day.rain_mm or 0 for day in days), 10)
+    about = language.say("Rain on each of the last {days} days", days=len(days))
+    plot = Plot(about, language.say("mm"), (-0.5, len(days) - 0.5), steps, 200)
+    for x, day in enumerate(days):
+        if day.rain_mm:
+            plot.bar("fell" if day.plain else "hollow", x, 0, day.rain_mm)
+        else:
+            plot.note(x, 0, "?" if day.rain_mm is None or not day.plain else language.number(0))
+        if (len(days) - 1 - x) % 4 == 0:
+            plot.tick(x, language.day(day.day, "d"), language.day(day.day, "MMM"))
+    return plot
+
+
+def _fan(language: Language, days: Sequence[Day]) -> Plot:
+    def at(level: str) -> list[float]:
+        return [day.rain_mm.quantiles[level] for day in days]
+
+    means, normals = [d.rain_mm.mean for d in days], [d.rain_mm.normal for d in days]
+    about = language.say("The forecast's mean and ranges for ten days, beside the normal")
+    steps, xs = round_steps([*at("0.9"), *means, *normals], 10), range(len(days))
+    plot = Plot(about, language.say("mm"), (-0.5, len(days) - 0.5), steps, 280)
+    plot.band("wide", xs, at("0.1"), at("0.9"))
+    plot.band("narrow", xs, at("0.3"), at("0.7"))
+    plot.line("normal", xs, normals)
+    plot.line("main", xs, means, dotted=True)
+    for x, day in enumerate(days):
+        plot.tick(x, language.day(day.date, "d"), language.day(day.date, "EEEEEE"))
+        if day.skill < LEAST_SKILL:
+            plot.shade(x - 0.5, x + 0.5)
+    return plot
+
+
+def _months_plot(language: Language, months: Sequence[OutlookMonth]) -> Plot:
+    about, xs = language.say("Dry days in this month and the next 12"), range(len(months))
+    plot = Plot(about, language.say("dry days"), (-0.5, len(months) - 0.5), [0, 8, 16, 24, 32], 220)
+    for x, month in enumerate(months):
+        plot.bar("wide", x, month.low - 0.3, month.high + 0.3, 0.5)
+        if x % 2 == 0:
+            first = date.fromisoformat(f"{month.month}-01")
+            plot.tick(x, language.day(first, "MMM"), language.day(first, "y"))
+    plot.line("normal", xs, (month.normal for month in months))
+    plot.line("main", xs, (month.expected for month in months), dotted=True)
+    return plot
+
+
+def _parts(day: ExplainedDay) -> list[dict[str, Any]]:
+    """Largest first. Bars run from the middle of their row, in percent of its width."""
+    rain, heavy = day.rain_mm.parts, day.heavy_chance.parts
+    per_mm = 48 / max(*map(abs, rain.values()), 0.5)
+    return [
+        {"group": group, "mm": rain[group], "heavy": heavy[group]}
+        | {
+            "x": round(50 + min(rain[group], 0) * per_mm, 2),
+            "width": round(abs(rain[group]) * per_mm, 2),
+        }
+        for group in sorted(rain, key=lambda group: -abs(rain[group]))
+    ]
