@@ -23,8 +23,13 @@ lint: dev
 	$(DEV)/mypy
 	$(DEV)/lint-imports
 
-bench: dev  ## Needs wrk, PostgreSQL and a quiet machine.
+bench: dev .venv-mlserver/ready  ## Needs wrk, PostgreSQL and a quiet machine.
 	$(DEV)/python -m benchmarks $(ARGS)
+
+.venv-mlserver/ready: benchmarks/rival/requirements.txt | dev
+	$(PYTHON) -m venv $(@D)
+	$(DEV)/uv pip install --quiet --python $(@D) --requirement $<
+	touch $@
 
 lock: dev  ## Pin new dependencies. ARGS=--upgrade moves the rest too.
 	$(DEV)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \

@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -17,6 +19,7 @@ from app.api import (
     flags,
     forecasts,
     health,
+    metrics,
     models,
     months,
     observations,
@@ -30,6 +33,7 @@ from app.api import (
 )
 from app.api.auth import Keyring, RequireKey
 from app.api.polls import Polls, PollShortcut
+from app.api.tracking import LimitRate, Track
 from app.core.simulator import LABEL
 from app.delivery.courier import Courier
 from app.forecasting.board import Board
@@ -47,9 +51,11 @@ Gauges give skill for a day or two, and cannot see an approaching cyclone. Where
 credits the data that the model was trained on.
 """
 
+SWITCH_S = float(os.environ.get("SW", "0.005"))
+
 RESOURCES = (
     *(forecasts, observations, alerts, rules, reviews, webhooks, events),
-    *(records, months, flags, stations, models, verification, health),
+    *(records, months, flags, stations, models, verification, health, metrics),
 )
 
 
@@ -86,16 +92,23 @@ def create_app(desk: Desk) -> FastAPI:
     console.install(app)
     problems.install(app)
     app.add_middleware(PollShortcut, polls=app.state.polls)
-    if desk.settings.private:  # added last, so that it runs first
+    # The last to be added is the first to run.
+    if desk.settings.private:
         app.add_middleware(RequireKey, keyring=app.state.keyring)
+    if per_minute := desk.settings.requests_per_minute:
+        app.add_middleware(LimitRate, per_minute=per_minute)
+    app.add_middleware(Track)
     return app
 
 
-def worker() -> FastAPI:
+def worker(desk: Desk | None = None) -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
+    # Python's default lets a thread that stores a report keep every poll waiting for 5 ms a turn.
+    sys.setswitchinterval(SWITCH_S)
+    app = create_app(desk or Desk(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests
-    return create_app(Desk(load_settings()))
+    return app
 
 
 def demo_worker() -> FastAPI:
-    return create_app(Desk(load_settings(), demo.clock(), simulated=True))
+    return worker(Desk(load_settings(), demo.clock(), simulated=True))

@@ -35,6 +35,9 @@ class Settings(BaseSettings):
     private: bool = False
     stale_after_hours: float = Field(default=3, ge=0, le=72)
     heartbeat_minutes: float = Field(default=5, ge=0.01, le=1440)
+    keep_events_days: int = Field(default=30, ge=7, le=36_500)  # retries go on for days
+    keep_forecasts_days: int | None = Field(default=None, ge=1, le=36_500)
+    requests_per_minute: int | None = Field(default=None, ge=1)
     webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(_listed)] = ()
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] | None = None
     cap_sender: Annotated[str, Field(pattern=r"^[^\s,<&]+$", max_length=120)] | None = None

@@ -1,64 +1,72 @@
-"""`python -m benchmarks [PART...] [DATABASE]` prints a table per database."""
+"""`python -m benchmarks [PART...] [DATABASE] [STATIONS]` prints each figure beside its floor."""
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 
-from pydantic import SecretStr
-
-from app.core.raindays import system_clock
-from app.core.simulator import LABEL, simulate
-from app.forecasting.desk import Desk
-from app.forecasting.ingest import load_record
-from app.forecasting.stations import open_desk
-from app.settings import Settings
-from benchmarks import alerts, imports, polls, writes
-from benchmarks.common import KEY, Result
+from benchmarks import alerts, commands, imports, issuing, model_server, polls, routes, writes
+from benchmarks.common import Result, command, spelled
+from benchmarks.stores import Stores
 from tests.harness import postgres
 
-PARTS = ("polls", "posts", "alerts", "imports", "tenfold")
+PARTS = (
+    "polls",
+    "mlserver",
+    "issuing",
+    "routes",
+    "commands",
+    "posts",
+    "alerts",
+    "imports",
+    "tenfold",
+)
 DATABASES = ("sqlite", "postgresql")
+SIZES = ("35", "1000")
 
 
-def measure(parts: list[str], new_url: Callable[[], str], scratch: Path) -> Iterator[Result]:
-    def new_store() -> tuple[Desk, dict[str, str]]:
-        home, url = mkdtemp(dir=scratch), new_url()
-        desk = open_desk(Settings(home=Path(home), database_url=SecretStr(url)))
-        return desk, {"BRISHTI_HOME": home, "BRISHTI_DATABASE_URL": url, "BRISHTI_ADMIN_KEY": KEY}
-
-    desk, settings = new_store()
-    stations = desk.current_view().manifest.stations
-    today = stations[0].calendar.last_rain_day(system_clock())
-    year = simulate(stations, today - timedelta(365), today)
-    load_record(desk, year, LABEL)
-    if "polls" in parts:
-        yield from polls.measure(settings, scratch)
-    if "posts" in parts:
-        yield from writes.posts(desk, settings)
-    if "alerts" in parts:
-        yield from alerts.measure(stations, settings)
-    if {"imports", "tenfold"} & set(parts):
-        yield from imports.measure(new_store, scratch, tenfold="tenfold" in parts)
+def measure(parts: Sequence[str], stores: Stores, size: int) -> Iterator[Result]:
+    if set(parts) - {"imports", "tenfold"}:
+        (desk, settings), backup = stores.empty(), stores.backup(size)
+        yield Result("`restore`", command(settings, "restore", backup)[0], commands.floor_s(), "s")
+        for part, results in {
+            "polls": polls.measure(settings),
+            "mlserver": model_server.measure(settings, stores.scratch),
+            "issuing": issuing.measure(desk, stores),
+            "routes": routes.measure(settings),
+            "commands": commands.measure(settings, stores.scratch),
+            "posts": writes.posts(desk, settings),
+            "alerts": alerts.measure(desk.current_view().manifest.stations, settings),
+        }.items():
+            yield from results if part in parts else ()
+    if size == int(SIZES[0]) and {"imports", "tenfold"} & set(parts):
+        yield from imports.measure(stores, tenfold="tenfold" in parts)
 
 
 def main() -> None:
-    asked, programs = sys.argv[1:], postgres.find_programs()
-    if not set(asked) <= {*PARTS, *DATABASES}:
-        sys.exit(f"Choose from: {', '.join((*PARTS, *DATABASES))}")
-    parts, databases = (
-        [n for n in every if n in asked] or [*every] for every in (PARTS, DATABASES)
-    )
+    asked, programs, choices = sys.argv[1:], postgres.find_programs(), (PARTS, DATABASES, SIZES)
+    if not set(asked) <= {*PARTS, *DATABASES, *SIZES}:
+        sys.exit(f"Choose from: {', '.join(name for names in choices for name in names)}")
+    parts, databases, sizes = ([n for n in every if n in asked] or [*every] for every in choices)
     if programs is None or shutil.which("wrk") is None:
         sys.exit("The benchmarks need PostgreSQL's server and wrk")
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
+    columns = [(size, name) for size in sizes for name in databases]
     with TemporaryDirectory() as scratch, postgres.running_cluster(programs) as cluster:
-        for name in databases:
-            new_url = str if name == "sqlite" else cluster.new_database
-            print(f"\n| {name} | Brishti | Floor | Ratio |\n|---|---|---|---|")
-            for result in measure(parts, new_url, Path(scratch)):
-                print(result, flush=True)
+        for size, name in columns:
+            print(f"\n| {name}, {size} stations | Brishti | Floor | Ratio | p50 | p99 |")
+            print("|---" * 6 + "|")
+            stores = Stores(Path(scratch), str if name == "sqlite" else cluster.new_database)
+            for each in measure(parts, stores, int(size)):
+                print(each, flush=True)
+                cells[each.name][size + name] = (
+                    f"{spelled(each.measured, each.unit)} ({each.ratio})"
+                )
+    print(f"\n| | {' | '.join(map(', '.join, columns))} |\n{'|---' * (1 + len(columns))}|")
+    for work, its in cells.items():
+        print(f"| {work} | {' | '.join(its.get(size + name, '') for size, name in columns)} |")
 
 
 main()

@@ -6,8 +6,7 @@ The record is simulated, unless BMD_RECORD names a file or folder.
 import csv
 import os
 import subprocess
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
@@ -21,55 +20,34 @@ from app.forecasting.desk import Desk
 from app.forecasting.stations import add_station
 from app.readers.files import read_files
 from app.readers.sources import expand
-from benchmarks.common import KEY, Result, median_ms
-from benchmarks.polls import rate
+from benchmarks.common import KEY, Result, command, load, median_ms
+from benchmarks.stores import Stores
 from benchmarks.writes import commit
-from tests.harness.processes import SCRIPTS, environment, run, serving
-
-NewStore = Callable[[], tuple[Desk, dict[str, str]]]
+from tests.harness.processes import run, serving
 
 TIMES = 10
 
 
-def measure(new_store: NewStore, scratch: Path, *, tenfold: bool) -> Iterator[Result]:
+def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
+    scratch = stores.scratch
     record = Path(os.environ.get("BMD_RECORD") or scratch / "simulated.csv")
     if not record.exists():
         run("brishti", "simulate", "--years", 42, "--out", record, settings={}).check_returncode()
-    desk, settings = new_store()
-    seconds, _ = _command(settings, "import", record)
-    count, floor_s = _bulk_load(new_store()[0], record, scratch)
+    desk, settings = stores.empty()
+    seconds, _ = command(settings, "import", record)
+    count, floor_s = _bulk_load(stores.empty()[0], record, scratch)
     yield Result(f"`import`, {count:,} values", seconds, floor_s, "s")
-    yield Result(
-        "`import` of the same again", _command(settings, "import", record)[0], floor_s, "s"
-    )
+    yield Result("`import` of the same again", command(settings, "import", record)[0], floor_s, "s")
 
     exported, ids = scratch / "export.csv", [s.id for s in desk.current_view().register]
     with exported.open("w", newline="") as file:
         holdings.export(desk, ids, date.min, date.max, file)
-    yield from _upload(new_store()[1], exported, floor_s)
+    yield from _upload(stores.empty()[1], exported, floor_s)
     if tenfold:
-        desk, settings = new_store()
-        longer, peak_mb = _command(settings, "import", _copies(desk, exported, scratch))
+        desk, settings = stores.empty()
+        longer, peak_mb = command(settings, "import", _copies(desk, exported, scratch))
         yield Result(f"`import`, {TIMES} times the rows (floor: once)", longer, seconds, "s")
         yield Result("Its memory (floor: the promise)", peak_mb, 1000, "MB")
-
-
-def _command(settings: dict[str, str], *arguments: object) -> tuple[float, float]:
-    """Its seconds, and its peak memory in MB."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    command = [str(SCRIPTS / "brishti"), *map(str, arguments)]
-    with subprocess.Popen(
-        command, env=environment(settings), stdout=quiet, stderr=quiet
-    ) as process:
-        peak_kb = 0
-        # Not from wait4, which would count this process's memory at the fork.
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().split()
-            peak_kb = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else peak_kb
-            time.sleep(0.02)
-    if process.returncode:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - start, peak_kb * 1024 / 10**6
 
 
 def _bulk_load(desk: Desk, record: Path, scratch: Path) -> tuple[int, float]:
@@ -81,8 +59,8 @@ def _bulk_load(desk: Desk, record: Path, scratch: Path) -> tuple[int, float]:
         return len(rows), median_ms(lambda _: commit(desk, rows), 1) / 1000
     with (ready := scratch / "ready.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
-    command = ["psql", "-qX", address, "-c", f"\\copy observations FROM '{ready}' CSV"]
-    return len(rows), median_ms(lambda _: subprocess.run(command, check=True), 1) / 1000
+    line = ["psql", "-qX", address, "-c", f"\\copy observations FROM '{ready}' CSV"]
+    return len(rows), median_ms(lambda _: subprocess.run(line, check=True), 1) / 1000
 
 
 def _upload(settings: dict[str, str], file: Path, floor_s: float) -> Iterator[Result]:
@@ -99,10 +77,10 @@ def _upload(settings: dict[str, str], file: Path, floor_s: float) -> Iterator[Re
             lambda _: httpx.delete(undo, auth=("", KEY), timeout=None).raise_for_status(), 1
         )
         yield Result("Undoing it", undone / 1000, floor_s, "s")
-        quiet, busy = median(rate(poll, None) for _ in range(5)), []
+        quiet, busy = median(load(poll).rate for _ in range(5)), []
         sending = pool.submit(send, 0)
         while not sending.done():
-            busy.append(rate(poll, None))
+            busy.append(load(poll).rate)
         sending.result()
         yield Result("Polls during an upload (floor: with none)", median(busy), quiet, "/s")
         yield Result("Their slowest second", min(busy), quiet, "/s")

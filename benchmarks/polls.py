@@ -1,66 +1,86 @@
 """Polls beside a bare route that returns the same bytes, both on one uvicorn worker."""
 
-import re
-import subprocess
-from collections.abc import Iterator
-from pathlib import Path
-from statistics import median
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
 
 import httpx
 
-from benchmarks.common import KEY, Result
+from app.core.raindays import system_clock
+from benchmarks.common import KEY, Load, Result, in_turns, load
 from tests.harness.processes import SCRIPTS, serving
 
-ROUNDS = 3
-SECONDS = 1
-CONNECTIONS = 32
+POLL = "/stations/sylhet/forecast"
 
 _BARE = [str(SCRIPTS / "uvicorn"), "benchmarks.bare:create_app", "--factory", "--no-access-log"]
 
 
-def measure(settings: dict[str, str], scratch: Path) -> Iterator[Result]:
-    with serving(settings) as public, serving(settings | {"BRISHTI_PRIVATE": "1"}) as private:
-        poll = "/stations/sylhet/forecast"
-        etag = httpx.get(public.url + poll).headers["etag"]
-        for name, url, header in [
-            ("Poll", public.url + poll, None),
-            ("Poll, 304", public.url + poll, f"If-None-Match: {etag}"),
-            ("Poll, private", private.url + poll, f"Authorization: Bearer {KEY}"),
-            ("Poll, with members", f"{public.url}{poll}?members=true", None),
-            ("Outlook", f"{public.url}/stations/sylhet/dry-days", None),
-            ("Outlook, CSV", f"{public.url}/stations/sylhet/dry-days?format=csv", None),
-            ("All forecasts, JSON", f"{public.url}/forecasts", None),
-            ("All forecasts, CSV", f"{public.url}/forecasts?format=csv", None),
-            ("Alerts", f"{public.url}/alerts", None),
-            ("CAP feed", f"{public.url}/cap/rss.xml", None),
+@contextmanager
+def bare_route() -> Iterator[Callable[[bytes], str]]:
+    """Gives a function from a body to an address that returns it."""
+    with serving({}, "--no-server-header", command=_BARE) as bare:
+
+        def holding(body: bytes) -> str:
+            httpx.put(url := f"{bare.url}/bare", content=body).raise_for_status()
+            return url
+
+        yield holding
+
+
+def measure(settings: dict[str, str]) -> Iterator[Result]:
+    with (
+        serving(settings) as public,
+        serving(settings | {"BRISHTI_PRIVATE": "1"}) as private,
+        bare_route() as holding,
+    ):
+        poll = public.url + POLL
+        for name, url, headers in [
+            ("Poll", poll, {}),
+            ("Poll, 304", poll, {"If-None-Match": httpx.get(poll).headers["etag"]}),
+            ("Poll, private", private.url + POLL, {"Authorization": f"Bearer {KEY}"}),
+            ("Poll, with members", f"{poll}?members=true", {}),
+            ("Poll of an explanation", f"{poll}/explanation", {}),
+            ("Poll of an outlook", f"{public.url}/stations/sylhet/dry-days", {}),
+            ("Poll of all forecasts", f"{public.url}/forecasts", {}),
+            ("Poll of alerts", f"{public.url}/alerts", {}),
+            ("Poll of the CAP feed", f"{public.url}/cap/rss.xml", {}),
         ]:
-            body = httpx.get(url, headers=[_split(header)] if header else []).content
-            (scratch / "body").write_bytes(body)
-            options = {"BODY_FILE": str(scratch / "body")}
-            with serving(options, "--no-server-header", command=_BARE) as bare:
-                # In turns, so that a busy moment does not fall on one side alone.
-                rates = [
-                    [rate(u, header) for u in (url, f"{bare.url}/bare")] for _ in range(ROUNDS)
-                ]
-            ours, floor = map(median, zip(*rates, strict=True))
-            yield Result(name, ours, floor, "/s")
+            bare = holding(httpx.get(url, headers=headers, timeout=60).content)
+            options = [f"-H{header}: {value}" for header, value in headers.items()]
+            ours, floor = in_turns([partial(load, each, *options) for each in (url, bare)])
+            yield Result(name, ours.rate, floor.rate, "/s", ours.p50_ms, ours.p99_ms)
+
+        stored: list[int] = []
+        quiet, busy = in_turns(
+            [partial(load, poll, seconds=3), partial(_amid_reports, public.url, stored)]
+        )
+        yield Result("Polls' p99 amid reports (floor: with none)", busy.p99_ms, quiet.p99_ms, "ms")
+        yield Result("Polls amid reports (floor: with none)", busy.rate, quiet.rate, "/s")
+        yield Result("Reports stored meanwhile (floor: 1 a second)", len(stored) / 9, 1, "/s")
 
 
-def _split(header: str) -> tuple[str, str]:
-    name, _, value = header.partition(": ")
-    return name, value
+def _amid_reports(url: str, stored: list[int]) -> Load:
+    """One client corrects today's rain at one station after another, as fast as it is answered."""
+    done = threading.Event()
+    with httpx.Client(base_url=url, auth=("", KEY), timeout=60) as client:
+        ids = [station["id"] for station in client.get("/stations").json()["stations"]]
 
+        def report() -> None:
+            for turn in count(len(stored)):
+                if done.is_set():
+                    return
+                day = {"date": str(system_clock().date()), "rain_mm": turn % 37}
+                client.post(
+                    f"/stations/{ids[turn % len(ids)]}/observations", json=day
+                ).raise_for_status()
+                stored.append(turn)
 
-def rate(url: str, header: str | None) -> float:
-    command = [
-        "wrk",
-        "-t1",
-        f"-c{CONNECTIONS}",
-        f"-d{SECONDS}s",
-        *(["-H", header] if header else []),
-    ]
-    report = subprocess.run([*command, url], capture_output=True, text=True, check=True).stdout
-    found = re.search(r"Requests/sec:\s*([\d.]+)", report)
-    if found is None or "Non-2xx" in report or "Socket errors" in report:
-        raise RuntimeError(f"requests failed, so the rate means nothing:\n{report}")
-    return float(found[1])
+        (reporter := threading.Thread(target=report)).start()
+        try:
+            return load(url + POLL, seconds=3)
+        finally:
+            done.set()
+            reporter.join()
+            client.get("/alerts")  # waits for what the reports set off

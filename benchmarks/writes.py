@@ -11,7 +11,7 @@ from app.core.raindays import Issue, system_clock
 from app.forecasting.desk import Desk
 from app.store.dialects import bulk_insert
 from app.store.tables import observations
-from benchmarks.common import KEY, Result, median_ms
+from benchmarks.common import KEY, Result, median_ms, spans_ms, timed
 from tests.harness.processes import eventually, serving
 
 Row = tuple[str, str, str, float | None, int]
@@ -55,8 +55,8 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
             ("POST 35 stations' reports", everyone, 1, 30),
             ("POST 49,000 reports", everyone, 1400, 3),
         ]:
-            ours = median_ms(lambda turn: post(ids, each, turn), turns)  # noqa: B023
-            yield Result(name, ours, floor(ids, each), "ms")
+            ours = spans_ms(lambda turn: post(ids, each, turn), turns, 10)  # noqa: B023
+            yield timed(name, ours, floor(ids, each))
 
         def neighbour_follows(turn: int) -> None:
             before = client.get("/stations/srimangal/forecast").content

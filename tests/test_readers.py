@@ -59,6 +59,7 @@ def dated(first, second):
         CLEAN.replace("0,\n", "0,NA\n"),
         CLEAN.replace("rain_mm", "Rain (mm)"),
         CLEAN.replace("sylhet", "41891"),
+        CLEAN.replace("sylhet", "41891.0"),
         CLEAN.replace("coxs-bazar", "Cox\u2019s Bazar").encode("cp1252"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
@@ -198,6 +199,11 @@ def test_the_station_option_must_agree_with_the_file(read):
         read(CLEAN, station=REGISTER.find("sylhet"))
 
 
+def test_the_station_option_names_a_lone_unknown_station_above_a_total(read):
+    content = HEADER + "Old gauge,2024-06-03,5,\nTotal,,5,\n"
+    assert read(content, station=REGISTER.find("feni")).readings.station_ids() == ["feni"]
+
+
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(sources, "MAX_FILE_MB", 1)
     with pytest.raises(TooLargeError, match="larger than 1 MB"):
@@ -212,7 +218,7 @@ def test_a_register_takes_its_calendar_from_options(saved):
 
 
 def test_a_known_station_keeps_what_its_row_leaves_out(saved):
-    (station,) = read_register(saved("id,lat,lon\nBogra,24.9,89.4\n"), known=REGISTER)
+    (station,) = read_register(saved("id,lat,lon\n41883.0,24.9,89.4\n"), known=REGISTER)
     moved = {"latitude": 24.9, "longitude": 89.4}
     assert station == REGISTER.find("bogura").model_copy(update=moved)
 

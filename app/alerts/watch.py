@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from app.alerts.rounds import due, make_round
-from app.delivery.events import KEPT, News, announce
+from app.delivery.events import News, announce
 from app.forecasting.board import Board
 from app.forecasting.ticker import Ticker
-from app.store import alerts, events, watches
+from app.store import alerts, archive, events, observations, watches
 from app.store.database import Connection
 
 
@@ -80,5 +80,12 @@ class Watch:
                 "stations": sum(station.active for station in desk.view(connection).register),
             }
             announce(connection, [News("heartbeat", facts, desk.simulated)], now)
-            events.prune(connection, now - KEPT)
+            self._prune(connection, now)
             self._beat_at = now
+
+    def _prune(self, connection: Connection, now: datetime) -> None:
+        # Counted from the last write too, or a clock that jumped ahead would wipe out everything.
+        now, settings = min(now, observations.last_received(connection) or now), self.desk.settings
+        events.prune(connection, now - timedelta(settings.keep_events_days))
+        if settings.keep_forecasts_days:
+            archive.prune(connection, now.date() - timedelta(settings.keep_forecasts_days))

@@ -61,7 +61,8 @@ class Notices:
         base_url: str = "",
     ) -> Response:
         watch = self._watch
-        if not watch.ticker.healthy:  # an old list would read as fair weather
+        # An old list would read as fair weather.
+        if watch.board.cut_off or not watch.ticker.healthy:
             raise UnavailableError("alerts are not being kept up to date")
         async with self._encoding:
             if watch.behind:

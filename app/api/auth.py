@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import TooManyAttemptsError, explain
 from app.core.access import Caller, ForbiddenError, Role, UnauthenticatedError, key_digest
-from app.core.errors import BrishtiError
+from app.core.errors import BrishtiError, UnavailableError
 from app.forecasting.desk import Desk
 from app.store import keys
 
@@ -48,9 +48,16 @@ class Keyring:
         seen = self._seen.get(digest)
         if seen and time.monotonic() - seen[0] < memory_s:
             return seen[1]
-        if caller := await run_in_threadpool(self.holder, digest):
+        try:
+            caller = await run_in_threadpool(self.holder, digest)
+        except UnavailableError:
+            if not (seen and memory_s):
+                raise
+            caller = seen[1]  # polls outlast the store, and no key can be revoked without it
+        if caller:
             self._seen[digest] = time.monotonic(), caller
             return caller
+        self._seen.pop(digest, None)
         # Only wrong keys are turned away, so nobody can lock out a user at the same address.
         if not self._failures.hit(WRONG_KEYS, request.client.host if request.client else ""):
             raise TooManyAttemptsError("too many wrong keys from this address")
@@ -89,6 +96,7 @@ SCHEME = HTTPBearer(auto_error=False, description="An API key. It also works as 
 async def authorise(request: Request, role: Role) -> Caller:
     keyring: Keyring = request.app.state.keyring
     caller = await keyring.identify(request)
+    request.scope["caller"] = caller.name  # for the log
     caller.require(role)
     return caller
 

@@ -28,6 +28,8 @@ async def healthz() -> Alive:
 
 @router.get("/readyz", summary="Can it store reports, issue forecasts and send alerts?")
 def readyz(board: TheBoard, request: Request) -> Ready:
+    if board.cut_off:
+        raise UnavailableError("cannot refresh forecasts")
     desk = board.desk
     manifest = desk.current_view().manifest  # raises if the store is out of reach
     for ticker in request.app.state.tickers:

@@ -1,5 +1,6 @@
 """What routes take from a request: the board, a station's name, dates and JSON bodies."""
 
+import asyncio
 import json
 import re
 from collections import Counter
@@ -12,7 +13,7 @@ from fastapi import Depends, Path, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from app.alerts.watch import Watch
-from app.api.problems import MalformedError
+from app.api.problems import MalformedError, TooSlowError
 from app.core.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
 from app.forecasting.board import Board
 
@@ -21,6 +22,7 @@ T = TypeVar("T")
 MAX_BODY_BYTES = 20 * 2**20
 MAX_OBSERVATIONS = 50_000
 MAX_FIELDS = 100
+BODY_PAUSE_S = 60
 
 _SNIFFED_BYTES = 64
 _JSON_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\s]*(\{|\[\s*[]{])")
@@ -45,13 +47,21 @@ async def _watch(request: Request) -> Watch:
     return watch
 
 
+async def _next_chunk(body: AsyncIterator[bytes]) -> bytes:
+    try:
+        async with asyncio.timeout(BODY_PAUSE_S):
+            return await anext(body, b"")
+    except TimeoutError as error:
+        raise TooSlowError(f"no more of the body came for {BODY_PAUSE_S} seconds") from error
+
+
 async def within_limit(
     request: Request, body: AsyncIterator[bytes], most_bytes: int, limit: str
 ) -> AsyncGenerator[bytes]:
     too_large, size = TooLargeError(f"the body is larger than the limit of {limit}"), 0
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large
-    async for chunk in body:
+    while chunk := await _next_chunk(body):
         if (size := size + len(chunk)) > most_bytes:
             raise too_large
         yield chunk
@@ -67,7 +77,7 @@ async def sniffed(request: Request) -> tuple[bool, AsyncIterator[bytes]]:
     stream, start = request.stream(), b""
     if "json" in request.headers.get("content-type", "").partition(";")[0].lower():
         return True, stream
-    while len(start) < _SNIFFED_BYTES and (chunk := await anext(stream, b"")):
+    while len(start) < _SNIFFED_BYTES and (chunk := await _next_chunk(stream)):
         start += chunk
 
     async def whole() -> AsyncIterator[bytes]:

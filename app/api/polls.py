@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+import time
 import zlib
 from enum import IntEnum, auto
 
@@ -15,14 +16,19 @@ from app.api.formats import CSV, JSON, WRITERS, Format
 from app.api.problems import explain
 from app.api.sheets import as_csv
 from app.core.errors import BrishtiError, ConflictError, UnavailableError
+from app.core.stations import Station
 from app.forecasting.board import Board
 from app.forecasting.desk import NO_MONTHLY_MODELS
 from app.forecasting.document import with_members
 from app.forecasting.month_documents import Outlook
 from app.forecasting.month_items import outlook_body
+from app.forecasting.outage import held_over
 from app.store.forecasts import Issued
 
 _POLL = re.compile(r"/stations/([^/]+)/(forecast|dry-days)")
+
+_ROLLOVER_WAIT_S = 5
+_AGE_STEP_S = 5  # how often a held-over forecast is encoded again
 
 
 class Part(IntEnum):
@@ -37,6 +43,7 @@ class Part(IntEnum):
 
 
 _PLAIN = {"forecast": Part.FORECAST, "dry-days": Part.OUTLOOK}
+_ROUTES = {name: f"/stations/{{id}}/{name}" for name in _PLAIN}
 
 
 class Polls:
@@ -44,42 +51,57 @@ class Polls:
         self.board = board
         self._stations: dict[tuple[str, Part], tuple[Issued, Encoded]] = {}
         self._networks: dict[tuple[Format, Part], tuple[object, Encoded]] = {}
-        self._catching_up, self._encoding = asyncio.Lock(), asyncio.Lock()
+        self._encoding = asyncio.Lock()
+        self._held_over: tuple[int, dict[str, Issued]] = 0, {}
 
     async def station(self, name: str, part: Part) -> Encoded:
-        view = self.board.view
-        station = view.register.find(name)
-        issued = self.board.current(station.id)
+        station = self.board.view.register.find(name)
+        issued = None if self.board.cut_off else self.board.current(station.id)
         if issued is None:
-            view.require_covered(station)
-            await self.catch_up()
-            self.board.view.require_covered(station)
-            issued = self.board.forecasts[station.id]
+            issued = await self.issued(station)
         held = self._stations.get((station.id, part))
         if held is None or held[0] is not issued:
+            current = issued is self.board.forecasts.get(station.id)
             status, body = issued.status, as_part(part, *issued[2:5])
             tag = f"{status.revision}-{status.digest}-{zlib.crc32(body):08x}"
-            held = issued, Encoded.of(body, part.media_type, tag, status.modified_s)
+            held = issued, Encoded.of(body, part.media_type, tag, status.modified_s, dated=current)
             self._stations[station.id, part] = held
         return held[1]
 
     async def network(self, form: Format, part: Part) -> Encoded:
-        if not self.board.is_current():
-            await self.catch_up()
+        shown = await self.shown()
         async with self._encoding:  # so that a crowd of polls encodes a change once
-            shown, held = self.board.forecasts, self._networks.get((form, part))
+            held = self._networks.get((form, part))
             if held is None or held[0] is not shown:
                 encoded = await run_in_threadpool(self._encode, shown, form, part)
                 held = self._networks[form, part] = shown, encoded
         return held[1]
 
-    async def catch_up(self) -> None:
-        """Just after a rollover, wait for the new forecasts rather than serve the old."""
-        async with self._catching_up:
-            if self.board.ticker.healthy and not self.board.is_current():
-                await run_in_threadpool(self.board.refresh)
-            if not self.board.is_current():
-                raise UnavailableError("forecasts have expired, and cannot be issued again")
+    async def issued(self, station: Station) -> Issued:
+        self.board.view.require_covered(station)
+        shown = await self.shown()
+        self.board.view.require_covered(station)
+        if station.id not in shown:
+            raise UnavailableError(f"{station.id} has no forecast, and none can be issued")
+        return shown[station.id]
+
+    async def shown(self) -> dict[str, Issued]:
+        """The current forecasts, which are worth a short wait. Failing that, the last ones."""
+        board, deadline_s = self.board, time.monotonic() + _ROLLOVER_WAIT_S
+        while not board.cut_off:
+            if board.is_current():
+                return board.forecasts
+            if time.monotonic() > deadline_s:
+                break
+            board.ticker.wake()
+            await asyncio.sleep(0.02)
+        now = board.desk.clock()
+        if self._held_over[0] != (turn := int(now.timestamp()) // _AGE_STEP_S):
+            aged = ((id_, held_over(issued, now)) for id_, issued in board.forecasts.items())
+            self._held_over = turn, {id_: issued for id_, issued in aged if issued}
+        if not self._held_over[1]:
+            raise UnavailableError("forecasts have expired, and cannot be issued again")
+        return self._held_over[1]
 
     def _encode(self, shown: dict[str, Issued], form: Format, part: Part) -> Encoded:
         bodies = [as_part(part, *shown[id_][2:5]) for id_ in sorted(shown)]
@@ -115,6 +137,7 @@ class PollShortcut:
         answer = self.app
         plain = scope.get("method") == "GET" and not scope["query_string"]
         if plain and (match := _POLL.fullmatch(scope["path"])):
+            scope["shortcut"] = _ROUTES[match[2]]
             try:
                 encoded = await self.polls.station(match[1], _PLAIN[match[2]])
                 answer = encoded.answer(Headers(scope=scope))

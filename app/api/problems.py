@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from errno import EDQUOT, EFBIG, ENOSPC
 from http import HTTPStatus
 from typing import Any
 
@@ -25,7 +26,11 @@ class MalformedError(errors.BrishtiError):
 
 
 class TooManyAttemptsError(errors.BrishtiError):
-    """Too many wrong keys from one address."""
+    """Too many requests, or wrong keys, from one address."""
+
+
+class TooSlowError(errors.BrishtiError):
+    """A body that stopped coming."""
 
 
 _STATUS: dict[type, int] = {
@@ -33,6 +38,7 @@ _STATUS: dict[type, int] = {
     UnauthenticatedError: 401,
     ForbiddenError: 403,
     errors.NotFoundError: 404,
+    TooSlowError: 408,
     errors.ConflictError: 409,
     errors.GoneError: 410,
     errors.TooLargeError: 413,
@@ -82,6 +88,8 @@ def explain(error: Exception) -> Response:
         return problem(error.status_code, error.detail, headers=error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(400, "the body was cut short")
+    if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT, EFBIG):
+        return problem(503, "the service's disk is full; try again shortly")
     if isinstance(error, errors.UnavailableError):
         log.warning("%s", error)  # the cause may name hosts and users, so only the log gets it
         return problem(503, "the store is out of reach; try again shortly")
@@ -97,7 +105,7 @@ def install(app: FastAPI) -> None:
         return page or explain(error)
 
     expected = errors.BrishtiError, RequestValidationError, HTTPException, ClientDisconnect
-    for kind in (*expected, Exception):
+    for kind in expected:
         app.add_exception_handler(kind, handle)
 
     # FastAPI would list a model under application/json, so the schema is added by hand.

@@ -1,7 +1,7 @@
 """`brishti`."""
 
 from app import terminal
-from app.cli import alerts, flags, forecast, imports, keys, models, records, serve
+from app.cli import alerts, backups, flags, forecast, imports, keys, models, records, serve
 
 commands = terminal.command_line("Rainfall forecasts from a gauge network's daily reports.")
 commands.command("serve")(serve.serve)
@@ -9,6 +9,8 @@ commands.command("forecast")(forecast.forecast)
 commands.command("import")(imports.import_files)
 commands.command("export")(imports.export)
 commands.command("completeness")(imports.completeness)
+commands.command("backup")(backups.backup)
+commands.command("restore")(backups.restore)
 commands.command("simulate")(records.write_simulated)
 commands.command("drill")(alerts.run_drill)
 commands.add_typer(imports.commands, name="imports")

@@ -71,6 +71,7 @@ def _table(issued: Forecast) -> Iterator[str]:
     yield _BASES[issued.basis] + f" of {issued.origin}" * (issued.basis != "climatology") + "."
     for so, warning in (
         (issued.simulated, f"DEMO. {LABEL}."),
+        (issued.age_seconds is not None, "OLD: the service cannot issue a newer forecast."),
         (issued.stale, "STALE: the station's report is overdue."),
         (issued.stand_in, "That report is model output, and no reading."),
         (not issued.trained_station, "The model was not trained here, so its skill is untested."),

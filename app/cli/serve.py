@@ -1,13 +1,18 @@
 """`brishti serve`."""
 
+import os
 import signal
 import sys
-from contextlib import nullcontext
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
 import typer
 import uvicorn
 
+from app import logs
 from app.core.access import Caller, Role
 from app.core.simulator import LABEL
 from app.demo import TODAY, demo_desk
@@ -26,7 +31,7 @@ def serve(
     demo: Annotated[
         bool, typer.Option("--demo", help="Serve a simulated monsoon from a throwaway store.")
     ] = False,
-    access_log: Annotated[bool, typer.Option("--access-log", help="Log each request.")] = False,
+    access_log: Annotated[bool, typer.Option("--access-log", help="Log reads too.")] = False,
 ) -> None:
     """Serve forecasts over HTTP."""
     # uvicorn passes SIGTERM on once it has stopped. As an exit, it lets the demo clean up.
@@ -39,17 +44,31 @@ def serve(
         typer.echo(f"The console is {address}/, and the API's page is {address}/docs. Try:")
         typer.echo(f"  curl {address}/stations/{_first_station(desk)}/forecast")
         desk.database.close()
-        uvicorn.run(
-            "app.main:demo_worker" if demo else "app.main:worker",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            access_log=access_log,
-            server_header=False,
-            timeout_graceful_shutdown=30,
-            ws="none",
-        )
+        with _application(desk, workers) as application:
+            uvicorn.run(
+                application,
+                factory=True,
+                host=host,
+                port=port,
+                workers=workers,
+                log_config=logs.configuration(every_request=access_log),
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=30,
+                ws="none",
+            )
+
+
+@contextmanager
+def _application(desk: Desk, workers: int) -> Iterator[str | Callable[[], Any]]:
+    if workers == 1:
+        from app.main import worker  # noqa: PLC0415  (other commands need not wait for FastAPI)
+
+        yield partial(worker, desk)
+        return
+    with TemporaryDirectory(prefix="brishti-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield "app.main:demo_worker" if desk.simulated else "app.main:worker"
 
 
 def _announce_admin_key(desk: Desk) -> None:

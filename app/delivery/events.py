@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -20,8 +20,6 @@ TYPES = (
     *("alert.expired", "station.resumed", "forecast.issued", "review.requested", "heartbeat"),
 )
 TEST = "webhook.test"  # goes to one receiver, and is in no feed
-
-KEPT = timedelta(days=30)
 
 
 class News(NamedTuple):
@@ -66,7 +64,7 @@ def read(
     """A page of events, the cursor to ask with next, and whether more are waiting."""
     first, last = events.first_cursor(connection), events.last_cursor(connection)
     if after is not None and not first - 1 <= after <= last:
-        cause = "is not in this log" if after > last else f"is over {KEPT.days} days old"
+        cause = "is not in this log" if after > last else "is too old to have been kept"
         raise GoneError(
             f"the cursor {after} {cause}. To catch up, read /alerts and /forecasts, "
             f"and then go on with after={last}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.delivery import addresses
-from app.delivery.events import KEPT, TEST, News, matching, record
+from app.delivery.events import TEST, News, matching, record
 from app.delivery.sending import new_secret
 from app.forecasting.desk import Desk
 from app.store import deliveries, webhooks
@@ -74,7 +74,7 @@ def replay(desk: Desk, webhook_id: str, event_id: str | None, since: datetime | 
         _require_active(webhook := find(connection, webhook_id))
         if event_id:
             if not (cursors := deliveries.of_event(connection, event_id)):
-                raise NotFoundError(f"no event of the last {KEPT.days} days is {event_id!r}")
+                raise NotFoundError(f"no event that is still kept is {event_id!r}")
         elif since:
             types = matching(webhook.events)
             cursors = deliveries.since(connection, since, types, exercises=webhook.exercises)

@@ -1,6 +1,8 @@
 """Live forecasts in memory, kept in step with the store and the clock."""
 
+import math
 import threading
+import time
 from collections.abc import Iterable
 
 from app.core.stations import Register, Station
@@ -9,6 +11,8 @@ from app.forecasting.issue import due, issue_due
 from app.forecasting.ticker import Ticker
 from app.store import forecasts
 from app.store.forecasts import Issued
+
+PATIENCE_S = 10.0
 
 
 class Board:
@@ -20,6 +24,19 @@ class Board:
         self.forecasts: dict[str, Issued] = {}
         self.ticker = Ticker("refresh forecasts", self.refresh)
         self._updating = threading.Lock()
+        self._read_at_s, self._due_since_s = time.monotonic(), math.inf
+
+    @property
+    def cut_off(self) -> bool:
+        """The store fails, or has kept this worker waiting."""
+        return not self.ticker.healthy or time.monotonic() - self._read_at_s > PATIENCE_S
+
+    @property
+    def lag_s(self) -> float:
+        """How long a forecast has been due."""
+        now_s = self.desk.clock().timestamp()
+        expired = (now_s - each.status.valid_to_s for each in self.forecasts.values())
+        return max(0, time.monotonic() - self._due_since_s, *expired)
 
     def current(self, station_id: str) -> Issued | None:
         """The station's forecast, unless the clock has overtaken it."""
@@ -61,6 +78,7 @@ class Board:
         # If this worker was late to load a bundle, it has reissued with the old one since.
         if (changed := self.view.forecaster.bundle is not bundle) or overdue:
             issue_due(self.desk, everything=changed)
+            self._due_since_s = math.inf
             self._read()
 
     def _read(self) -> bool:
@@ -74,4 +92,6 @@ class Board:
                 kept |= forecasts.load(connection, changed)
             if changed or len(kept) != len(self.forecasts) or view is not self.view:
                 self.forecasts, self.view = kept, view
-        return bool(due(view, statuses, self.desk.clock()))
+        overdue, self._read_at_s = due(view, statuses, self.desk.clock()), time.monotonic()
+        self._due_since_s = min(self._due_since_s, self._read_at_s) if overdue else math.inf
+        return bool(overdue)

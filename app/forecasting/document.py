@@ -113,6 +113,8 @@ class Forecast(Part):
     """Those within reach whose rain at the origin is used, this one included."""
     stale: bool
     """The station's own report is overdue."""
+    age_seconds: int | None = Field(None, exclude_if=lambda given: given is None)
+    """Only while no newer forecast can be issued. Days that have ended are then left out."""
     stand_in: bool
     """The station's values at the origin are model output, and no reading."""
     trained_station: bool

@@ -39,7 +39,7 @@ class Completeness(Part):
 
 def export(desk: Desk, ids: Sequence[str], first: date, last: date, file: IO[str]) -> None:
     writer = csv.writer(file)
-    with desk.database.read() as connection:
+    with desk.database.snapshot() as connection:
         held = observations.variables_held(connection, ids, first, last)
         names = [name for name in FILED if name in held or name == RAIN]
         writer.writerows([[f"# {LABEL}"]] * desk.simulated + [["station", "date", *names]])

@@ -123,8 +123,9 @@ def merged(notes: Iterable[Note]) -> Iterator[Finding]:
         return note.file, note.what, note.cause, note.outcome
 
     for _, alike in groupby(sorted(notes, key=lambda note: (saying(note), note.line)), saying):
-        first = last = next(alike)
-        for note in alike:
+        first, *rest = alike
+        last = first
+        for note in rest:
             if note.line > last.line + 1:
                 yield _finding(first, last.line)
                 first = note

@@ -1,6 +1,8 @@
 """Installed bundles: a folder each, named by its version."""
 
+import re
 import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,6 +28,23 @@ class Shelf:
                 f"there is {', '.join(known)}"
             )
         return load_bundle(SHIPPED_BUNDLE if version == SHIPPED else self._folder / version)
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """Each installed one, as `VERSION/NAME`."""
+        for version in self.versions()[1:]:
+            for path in (self._folder / version).iterdir():
+                yield f"{version}/{path.name}", path.read_bytes()
+
+    def install_files(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Those that `files` gave."""
+        with TemporaryDirectory() as aside:
+            for name, content in files:
+                if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+                    continue  # no part of a bundle, and it might lead out of the folder
+                (path := Path(aside, name)).parent.mkdir(exist_ok=True)
+                path.write_bytes(content)
+            for folder in Path(aside).iterdir():
+                self.install(folder)
 
     def install(self, source: Path) -> str:
         """Copy a sound bundle in, whole or not at all, and give its version."""

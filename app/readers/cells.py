@@ -137,19 +137,21 @@ def measured(
 
 
 def station_ids(
-    column: Column | None, given: Station | None, register: Register, rows: int
+    column: Column | None, given: Station | None, register: Register, dated: NDArray[np.bool_]
 ) -> tuple[list[str], NDArray[np.int32]]:
     """The ids that codes stand for, with "" for a station that is unknown, and each row's code."""
     if column is None:
         if given is None:
             raise InvalidError("no station column; name the station with --station")
-        return [given.id], np.zeros(rows, np.int32)
+        return [given.id], np.zeros(len(dated), np.int32)
     found = [
-        next(filter(None, map(register.get, text.splitlines())), None) for text in column.texts
+        next(filter(None, map(register.get, text.removesuffix(".0").splitlines())), None)
+        for text in column.texts
     ]
     if given and (others := {station.id for station in found if station} - {given.id}):
         raise InvalidError(f"--station is {given.id}, but the file has rows for {min(others)}")
-    lone = len(set(column.texts) - {""}) == 1
+    used = (column.texts[code] for code in np.flatnonzero(np.bincount(column.codes[dated])))
+    lone = len({text.partition("\n")[0] for text in used} - {""}) == 1
     stations = (
         s or (given if lone or not t else None) for s, t in zip(found, column.texts, strict=True)
     )

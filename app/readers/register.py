@@ -113,7 +113,7 @@ def _field(name: str, text: str, marks: set[str]) -> object:
         return bool(parse_yes_no(text))
     if name == "aliases":
         return [alias for alias in text.split("|") if alias.strip()]
-    return text.removesuffix(".0") if name == "wmo" else text
+    return re.sub(r"^(\d+)[.,]0$", r"\1", text)  # a number, as a spreadsheet may save it
 
 
 def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -> Station:

@@ -58,7 +58,7 @@ class Sheet:
         given: Station | None,
     ) -> Self:
         (days, undated), lines = cells.dated, cells.lines
-        ids, codes = station_ids(cells.stations, given, register, len(days))
+        ids, codes = station_ids(cells.stations, given, register, ~np.isnat(days))
         unknown = (np.array(ids, object) == "")[codes] & ~np.isnat(days)
         causes = broken | {int(lines[row]): cause for row, cause in undated.items()}
         if cells.stations:

@@ -23,6 +23,10 @@ def save(connection: sa.Connection, entries: Sequence[Archived]) -> None:
     upsert(connection, archive, [entry._asdict() for entry in entries])
 
 
+def prune(connection: sa.Connection, before: date) -> None:
+    connection.execute(archive.delete().where(archive.c.origin < before))
+
+
 def load(connection: sa.Connection, ids: Sequence[str], first: date, last: date) -> list[Archived]:
     chosen = archive.c.origin.between(first, last), archive.c.station_id.in_(ids)
     return [Archived(*row) for row in connection.execute(archive.select().where(*chosen))]

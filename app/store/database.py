@@ -43,6 +43,12 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            dialects.hold_snapshot(connection)
+            yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, alone among all writers, and on disk once the block ends."""
         # Threads queue here, so they neither poll SQLite nor use up the pool. The next in line

@@ -103,6 +103,15 @@ def failed(connection: sa.Connection, webhook_id: str) -> list[int]:
     return list(connection.scalars(found))
 
 
+def depth(connection: sa.Connection) -> tuple[int, int, float | None]:
+    """How many await a try, how many have failed, and when the oldest of the first was queued."""
+    count, waits = sa.func.count(), deliveries.c.due_s.is_not(None)
+    oldest = sa.func.min(deliveries.c.queued_s).filter(waits)
+    figures = sa.select(count.filter(waits), count.filter(deliveries.c.status == "failed"), oldest)
+    waiting, failed, oldest_s = connection.execute(figures).one()
+    return waiting, failed, oldest_s
+
+
 def of_event(connection: sa.Connection, event_id: str) -> list[int]:
     return list(connection.scalars(sa.select(events.c.cursor).where(events.c.id == event_id)))
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,20 @@ LOCK_WAIT_S = 60
 
 DRIVER_ERRORS = (psycopg.Error, sqlite3.Error)
 
+# A server that has vanished is noticed in seconds, where TCP alone would wait for minutes.
+_PATIENCE = {
+    **{"connect_timeout": "5", "tcp_user_timeout": "15000"},
+    **{"keepalives_idle": "5", "keepalives_interval": "5", "keepalives_count": "2"},
+}
+
 _WRITER_LOCK = int.from_bytes(b"brishti")
 
 
 def sqlite_engine(path: Path) -> sa.Engine:
     # Without the driver's own transactions, so that `lock_for_writing` can open them.
     options = {"timeout": LOCK_WAIT_S, "isolation_level": None}
-    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args=options)
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, connect_args=options, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -41,8 +49,8 @@ def postgresql_engine(address: str) -> sa.Engine:
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         # The address itself stays out of the message: it may hold a password.
         raise InvalidError("BRISHTI_DATABASE_URL must look like postgresql://user@host/database")
-    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
-    return sa.create_engine(url, pool_pre_ping=True)
+    url = url.set(drivername="postgresql+psycopg", query={**_PATIENCE, **url.query})
+    return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
 
 
 def lock_for_writing(connection: sa.Connection) -> None:
@@ -54,6 +62,31 @@ def lock_for_writing(connection: sa.Connection) -> None:
             f"SET LOCAL lock_timeout = '{LOCK_WAIT_S}s';"
             f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
         )
+
+
+def hold_snapshot(connection: sa.Connection) -> None:
+    """See the store as it is now, until the transaction ends."""
+    sqlite = connection.dialect.name == "sqlite"
+    connection.exec_driver_sql(
+        "BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    )
+
+
+def continue_ids(connection: sa.Connection, table: sa.Table) -> None:
+    """After rows were inserted with their ids. SQLite needs no telling."""
+    if connection.dialect.name != "sqlite" and (id_ := table.autoincrement_column) is not None:
+        sequence = sa.func.pg_get_serial_sequence(table.name, id_.name)
+        following = sa.func.coalesce(sa.func.max(id_), 0) + 1
+        connection.execute(sa.select(sa.func.setval(sequence, following, False)))
+
+
+def copy_sqlite_file(source: Path, target: Path) -> None:
+    """With whatever is still in its write-ahead log."""
+    try:
+        with closing(sqlite3.connect(source)) as given, closing(sqlite3.connect(target)) as copy:
+            given.backup(copy)
+    except sqlite3.Error as error:
+        raise InvalidError(f"cannot read {source} as a backup: {error}") from error
 
 
 def bulk_insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:

@@ -55,6 +55,12 @@ def last_submission(connection: sa.Connection) -> int:
     return connection.scalar(_LAST_SUBMISSION) or 0
 
 
+def last_received(connection: sa.Connection) -> datetime | None:
+    latest = sa.select(submissions.c.received_at).order_by(submissions.c.id.desc()).limit(1)
+    moment: datetime | None = connection.scalar(latest)
+    return moment
+
+
 def days_written(connection: sa.Connection, after: int) -> tuple[date, date]:
     """Every value written since that submission lies between these days."""
     first, last = connection.execute(_WRITTEN, {"after": after}).one()

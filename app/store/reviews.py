@@ -38,6 +38,10 @@ def unfinished(connection: sa.Connection, ids: Sequence[str], first: date) -> li
     return [Stored(*row) for query in queries for row in connection.execute(query, chosen)]
 
 
+def count_open(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(_status == "open")).scalar_one()
+
+
 def worst_first(
     connection: sa.Connection,
     status: str | None,

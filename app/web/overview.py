@@ -96,11 +96,9 @@ class Snapshots:
         assert self._map
         view, issued, active = self._snapshot
         alerted = {alert.station for alert in active or ()}
-        rows = [
-            _row(station, orjson.loads(issued[station.id].body), ahead, station.id in alerted)
-            for station in view.register
-            if station.id in issued and view.covers(station)
-        ]
+        known = [(s, orjson.loads(issued[s.id].body)) for s in view.register if s.id in issued]
+        ahead = min([ahead, *(len(forecast["days"]) for _, forecast in known)])
+        rows = [_row(s, its, ahead, s.id in alerted) for s, its in known if view.covers(s)]
         by_risk = sorted(rows, key=_ORDER["heavy"], reverse=True)
         calendars = Counter(row.station.calendar for row in rows)
         usual = max(rows, key=lambda row: calendars[row.station.calendar], default=None)
@@ -119,6 +117,10 @@ class Snapshots:
             calendars=len(calendars),
             alerts=active,
             uncovered=[s for s in view.register if s.active and not view.covers(s)],
+            held_since=max(
+                (datetime.fromisoformat(f["issued_at"]) for _, f in known if "age_seconds" in f),
+                default=None,
+            ),
             chosen=chosen,
             bands=HEAVY_BANDS,
         )
@@ -135,11 +137,10 @@ async def get_overview(
     order: Literal["asc", "desc"] = "desc",
 ) -> Response:
     board, state = visit.board, visit.request.app.state
-    if not board.is_current():
-        await state.polls.catch_up()
+    shown = await state.polls.shown()
 
     def page() -> Response:
-        snapshot = Snapshot(board.view, board.forecasts, active_alerts(visit))
+        snapshot = Snapshot(board.view, shown, active_alerts(visit))
         body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
         return visit.page("overview.html", body=body)
 
@@ -149,7 +150,7 @@ async def get_overview(
 def active_alerts(visit: Visit, station_id: str | None = None) -> list[Alert] | None:
     """The gravest first. None where they cannot be known, which must not read as none."""
     watch: Watch = visit.request.app.state.watch
-    if not watch.ticker.healthy:
+    if watch.board.cut_off or not watch.ticker.healthy:
         return None
     try:
         watch.catch_up()

@@ -8,7 +8,7 @@ import orjson
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
-from app.api.polls import Part
+from app.api.polls import Polls
 from app.core.access import Role
 from app.core.errors import UnavailableError
 from app.core.raindays import DAY
@@ -20,6 +20,7 @@ from app.forecasting.explain import ExplainedDay, Explanation
 from app.forecasting.month_documents import OutlookMonth
 from app.inference.fallback import LEAST_SKILL
 from app.store import observations, verdicts
+from app.store.forecasts import Issued
 from app.web.language import Language
 from app.web.overview import Ahead, active_alerts
 from app.web.plots import Plot, round_steps
@@ -49,28 +50,29 @@ class PastDay(NamedTuple):
 @router.get("/console/stations/{name}")
 async def get_station(visit: Open, name: str, ahead: Ahead = 1) -> Response:
     station = visit.board.view.register.find(name)
-    if visit.board.view.covers(station):
-        await visit.request.app.state.polls.station(
-            station.id, Part.FORECAST
-        )  # waits for a rollover
-    return await run_in_threadpool(_page, visit, station, ahead)
+    polls: Polls = visit.request.app.state.polls
+    issued = await polls.issued(station) if visit.board.view.covers(station) else None
+    return await run_in_threadpool(_page, visit, station, issued, ahead)
 
 
-def _page(visit: Visit, station: Station, ahead: int) -> Response:
+def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> Response:
     board, language = visit.board, visit.language
     context: dict[str, Any] = dict.fromkeys(("forecast", "why", "recent", "scores"))
     try:
+        if board.cut_off:
+            raise UnavailableError
         if visit.may(Role.READER):
             recent = _recent(visit, station)
             context |= {"recent": recent, "recent_plot": _recent_plot(language, recent)}
-        if board.view.covers(station):
+        if issued:
             body = visit.request.app.state.explainer.explain(station)
             context["why"] = Explanation.model_validate_json(body).days[ahead - 1]
             context["scores"] = live_scores(visit, station.id) if visit.may(Role.READER) else None
     except UnavailableError:
         pass  # the forecast is in memory, and the page says what is missing
-    if board.view.covers(station) and (issued := board.forecasts.get(station.id)):
+    if issued:
         forecast = Forecast.model_validate_json(with_members(issued.body, issued.members))
+        ahead = min(ahead, len(forecast.days))
         months = [*map(OutlookMonth.model_validate, orjson.loads(issued.outlook or b"[]"))]
         context |= {"forecast": forecast, "fan": _fan(language, forecast.days), "months": months}
         context["months_plot"] = _months_plot(language, months) if months else None

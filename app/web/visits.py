@@ -113,6 +113,7 @@ async def arrive(request: Request) -> Visit:
             request.state.outage = error  # open pages go on without the store
     if not caller and (secret := request.headers.get("authorization", "")):
         caller = await keyring.identify(request)
+    request.scope["caller"] = caller and caller.name
     visit = request.state.visit = Visit(request, language_of(request), caller, secret)
     return visit
 

@@ -1,0 +1,69 @@
+"""Copying a whole store, between databases of either kind."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.store import dialects
+from app.store.tables import (
+    api_keys,
+    metadata,
+    observations,
+    rules,
+    sessions,
+    submissions,
+    webhooks,
+)
+
+Progress = Callable[[Sequence[Any]], Iterable[Any]]
+
+_ROWS_AT_ONCE = 1_000
+
+# Only a backup has it: the installed bundles, without which the store would not serve the same.
+_files = sa.Table(
+    "backed_up_files",
+    sa.MetaData(),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+
+def is_unused(connection: sa.Connection) -> bool:
+    kept = (submissions, api_keys, rules, webhooks)
+    return not any(connection.execute(table.select().limit(1)).first() for table in kept)
+
+
+def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress) -> int:
+    """Give the count of values. `source` must be a snapshot, and `target` a write transaction."""
+    for table in reversed(metadata.sorted_tables):
+        target.execute(table.delete())
+    for table in metadata.sorted_tables:
+        if table not in (observations, sessions):
+            rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
+            for part in rows.mappings().partitions():
+                target.execute(table.insert(), [dict(row) for row in part])
+            dialects.continue_ids(target, table)
+    station, day, *rest = observations.c
+    values = sa.select(station, sa.cast(day, sa.Text), *rest).where(station == sa.bindparam("id"))
+    count, (ids,) = 0, (key.column for key in station.foreign_keys)
+    for id_ in progress(source.scalars(sa.select(ids).order_by(ids)).all()):
+        found = list(map(tuple, source.execute(values, {"id": id_})))
+        dialects.bulk_insert(target, observations, found)
+        count += len(found)
+    return count
+
+
+def save_files(connection: sa.Connection, files: Iterable[tuple[str, bytes]]) -> None:
+    _files.create(connection)
+    for name, body in files:
+        connection.execute(_files.insert(), {"name": name, "body": body})
+
+
+def saved_files(connection: sa.Connection) -> Iterator[tuple[str, bytes]]:
+    if sa.inspect(connection).has_table(_files.name):
+        yield from connection.execute(_files.select())
+
+
+def is_a_store(connection: sa.Connection) -> bool:
+    return sa.inspect(connection).has_table(observations.name)

@@ -1,0 +1,66 @@
+"""Simulated networks, each with 15 years of record up to today."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+from pydantic import SecretStr
+
+from app.core.raindays import DAY, system_clock
+from app.core.simulator import LABEL, simulate
+from app.core.stations import Station
+from app.forecasting import backups
+from app.forecasting.desk import Desk
+from app.forecasting.ingest import load_record
+from app.forecasting.issue import issue_due
+from app.forecasting.stations import open_desk
+from app.settings import Settings
+from app.store import stations
+from benchmarks.common import KEY
+
+YEARS = 15
+ARCHIVED_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Stores:
+    scratch: Path
+    new_url: Callable[[], str]
+
+    def empty(self) -> tuple[Desk, dict[str, str]]:
+        home, url = mkdtemp(dir=self.scratch), self.new_url()
+        desk = open_desk(Settings(home=Path(home), database_url=SecretStr(url)))
+        return desk, {"BRISHTI_HOME": home, "BRISHTI_DATABASE_URL": url, "BRISHTI_ADMIN_KEY": KEY}
+
+    def backup(self, size: int) -> Path:
+        """BENCH_CACHE names a folder in which it lasts from run to run, for the day."""
+        folder = Path(os.environ.get("BENCH_CACHE", self.scratch))
+        if not (file := folder / f"simulated-{size}-{system_clock().date()}.backup").exists():
+            desk, _ = Stores(self.scratch, str).empty()
+            fill(desk, size, YEARS)
+            for back in range(ARCHIVED_DAYS, 0, -1):
+                then = system_clock().replace(hour=1) - back * DAY
+                issue_due(Desk(desk.settings, lambda then=then: then), everything=True)  # type: ignore[misc]
+            backups.back_up(desk.settings, file, iter)
+        return file
+
+
+def fill(desk: Desk, size: int, years: int) -> None:
+    """BMD's stations, and more that are scattered among them."""
+    real, random = desk.current_view().manifest.stations, np.random.default_rng(0)
+    added = []
+    for number in range(size - len(real)):
+        near, (north, east) = real[number % len(real)], random.normal(0, 0.25, 2).tolist()
+        place = {"latitude": near.latitude + north, "longitude": near.longitude + east}
+        names = {"id": f"simulated-{number}", "name": f"Simulated {number}"}
+        added.append(Station.model_validate(near.calendar._asdict() | place | names))
+    with desk.database.write() as connection:
+        stations.save(connection, added)
+    today, year = real[0].calendar.last_rain_day(system_clock()), timedelta(365)
+    for back in reversed(range(years)):
+        last = today - back * year
+        load_record(desk, simulate([*real, *added], last - year + DAY, last, back), LABEL)
