@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -51,7 +50,7 @@ Gauges give skill for a day or two, and cannot see an approaching cyclone. Where
 credits the data that the model was trained on.
 """
 
-SWITCH_S = float(os.environ.get("SW", "0.005"))
+SWITCH_S = 0.0005
 
 RESOURCES = (
     *(forecasts, observations, alerts, rules, reviews, webhooks, events),
@@ -103,7 +102,7 @@ def create_app(desk: Desk) -> FastAPI:
 
 def worker(desk: Desk | None = None) -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
-    # Python's default lets a thread that stores a report keep every poll waiting for 5 ms a turn.
+    # With Python's 5 ms, polls and a report that is being stored keep each other waiting.
     sys.setswitchinterval(SWITCH_S)
     app = create_app(desk or Desk(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests

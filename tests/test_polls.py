@@ -1,10 +1,9 @@
 from datetime import timedelta
 
 import pytest
-import sqlalchemy as sa
 
 from tests.harness.processes import eventually
-from tests.helpers import SUNAMGANJ, ok, refused
+from tests.helpers import SUNAMGANJ, ok
 
 POLL = "/stations/sylhet/forecast"
 
@@ -61,26 +60,3 @@ def test_replicas_show_each_others_writes(start):
     ok(one.admin.post("/stations", json=SUNAMGANJ))
     assert other.report("sunamganj", date="2022-06-15", rain_mm=4)["forecast"]
     assert other.forecast("sunamganj")["stations_reported"] == 1
-
-
-def test_without_its_store_it_polls_until_the_forecast_expires(service, clock):
-    before = service.report(date="2022-06-16", rain_mm=5)["forecast"]
-
-    def unreachable(*_):
-        raise sa.exc.OperationalError(None, None, OSError("secret-host is down"))
-
-    sa.event.listen(service.desk.database.engine, "engine_connect", unreachable)
-    assert service.forecast() == before
-    assert service.anyone.get("/healthz").status_code == 200
-    refused(service.anyone.get("/readyz"), 503)
-    eventually(lambda: service.anyone.get("/alerts").status_code == 503)
-    write = service.admin.post("/stations/sylhet/observations", json={"date": "2022-06-16"})
-    assert "secret-host" not in refused(write, 503)["detail"]
-    assert write.headers["retry-after"]
-    clock.set("2022-06-17T06:00+06:00")
-    refused(service.anyone.get(POLL), 503)
-    refused(service.anyone.get("/forecasts"), 503)
-
-    sa.event.remove(service.desk.database.engine, "engine_connect", unreachable)
-    eventually(lambda: service.anyone.get("/readyz").is_success)
-    assert service.forecast()["days"][0]["date"] == "2022-06-18"

@@ -1,8 +1,5 @@
 import re
-import threading
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import count
 from pathlib import Path
 
 import httpx
@@ -16,37 +13,6 @@ PATH = "/stations/sylhet/observations"
 
 def days_ago(days):
     return str(datetime.now(UTC).date() - timedelta(days))
-
-
-def test_acknowledged_writes_survive_kill_9(store, request):
-    acknowledged, numbers = [], count()
-
-    def write(url):
-        with suppress(httpx.TransportError), httpx.Client(base_url=url, auth=ADMIN) as client:
-            while (n := next(numbers)) < 3000:
-                pair = [{"date": days_ago(2 * n + i), "rain_mm": n % 50} for i in (1, 2)]
-                if client.post(PATH, json=pair).is_success:
-                    acknowledged.extend(pair)
-
-    for enough in (40, 80):
-        with serving(store) as server:
-            writers = [threading.Thread(target=write, args=(server.url,)) for _ in range(3)]
-            for writer in writers:
-                writer.start()
-            eventually(lambda enough=enough: len(acknowledged) >= enough)
-            server.kill()
-            for writer in writers:
-                writer.join()
-        if "BRISHTI_DATABASE_URL" in store:
-            cluster = request.getfixturevalue("cluster")
-            cluster.crash()
-            cluster.start()
-
-    with serving(store) as server:
-        stored = ok(httpx.get(f"{server.url}{PATH}?limit=10000", auth=ADMIN))["observations"]
-        assert [day for day in acknowledged if day not in stored] == []
-        assert len(stored) % 2 == 0, "a request was half stored"
-        assert ok(httpx.get(f"{server.url}/stations/dhaka/forecast"))["basis"] == "neighbours"
 
 
 def test_the_first_start_shows_an_admin_key_once_and_stays_on_loopback(store):

@@ -74,9 +74,11 @@ def find_flags(
     lags = repeats(own)
     unused = withheld(own, lags, verdicts)[:, start:]
     accepted, rejected = (own.holds(judged)[:, start:] for judged in vars(verdicts).values())
-    shift = network.peers.misdating(record.rain, places)[start:]
     judged = record.between(first, record.last)
     days, values = judged.days, judged.values[..., places]
+    shift = (values[0] >= WET_MM).astype(np.int8)
+    if shift.any():
+        shift *= network.peers.misdating(record.rain, places)[start:]
 
     flags: dict[tuple[int, int, int], Flag] = {}
     for check, layer, where, cause in (
@@ -84,7 +86,7 @@ def find_flags(
         *_sunshine(judged, network, places),
         *_rain(judged, network, places),
         *_weather(judged, network, places),
-        *_misdated(shift * (values[0] >= WET_MM)),
+        *_misdated(shift),
     ):
         for row, column in np.argwhere(where).tolist():
             if (at := (layer, row, column)) not in flags:

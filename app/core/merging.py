@@ -69,7 +69,7 @@ def merge(given: Readings, stored: Readings, protected: Readings, claimed: Readi
     written = differs | (~kept & (renewed | _among(keys, claimed.keys(ids))))
 
     cleared = stored[ousted & ~_among(old, keys)]
-    if len(stored):
+    if any((each.variable == CODES["trace"]).any() for each in (given, stored)):
         cleared = Readings.join([cleared, displaced(given[~kept], stored[~ousted])])
     cleared.value[:] = np.nan
     cleared_by = np.searchsorted(days, station_days(cleared.keys(ids)))
