@@ -13,6 +13,8 @@ services:
       BRISHTI_CAP_SENDER: ${BRISHTI_CAP_SENDER:-}
       BRISHTI_CAP_SENDER_NAME: ${BRISHTI_CAP_SENDER_NAME:-}
       BRISHTI_CAP_AUTHORITY: ${BRISHTI_CAP_AUTHORITY:-}
+    volumes:
+      - home:/data
     ports:
       - "127.0.0.1:8000:8000"
     depends_on:
@@ -36,3 +38,4 @@ services:
 
 volumes:
   database:
+  home:
