@@ -24,7 +24,8 @@ def without_each_kind(
     values = {}
     for kind in kinds:
         less = task.only([each for each in task.names if not each.startswith(kind)])
-        values[f"r2_without_{kind}"] = _r2(less, fit(less, estimator), less.test)
+        if less.names != task.names:
+            values[f"r2_without_{kind}"] = _r2(less, fit(less, estimator), less.test)
     drawn = plot(task, f"Sensitivity of {name}", plots.bars(values, "R²"))
     own = {"training_r2": _r2(task, fit(task, estimator), task.train)}
     return figures(task, name, values | own) + drawn

@@ -1,13 +1,26 @@
-"""Kalman cleaning, with the service's filter."""
+"""The papers' cleaning: outliers, and the service's Kalman filter."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.kalman import fill_latest
+from app.core.screening import Mask
 from training.studies.tasks import Frame
 
 LEVEL_DAYS = 28
 FILTER_DAYS = 14
+FENCE = 1.5  # in interquartile ranges
+
+
+def outliers(frames: Mapping[str, Frame]) -> Mask:
+    """Where any variable lies outside its fences."""
+    found = []
+    for frame in frames.values():
+        low, high = np.nanquantile(frame, [0.25, 0.75])
+        found.append((frame < low - FENCE * (high - low)) | (frame > high + FENCE * (high - low)))
+    return np.asarray(np.any(found, axis=0))
 
 
 def kalman_filled(frame: Frame) -> Frame:

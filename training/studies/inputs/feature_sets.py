@@ -31,8 +31,11 @@ def feature_sets(known: Mapping[str, Frame], *, with_year: bool) -> dict[str, In
         **{f"{name}_week_sd": window.std() for name, window in windows.items()},
     }
     plain = {"month": by_time(days.month), "day": by_time(days.day)}
-    calendar = {"day_of_week": by_time(days.dayofweek), "day_of_year": by_time(days.dayofyear)}
-    cycles = {**waves("month", days.month, YEAR_MONTHS), **waves("day", days.dayofyear, YEAR_DAYS)}
+    calendar = {"day_of_week": by_time(days.day_of_week), "day_of_year": by_time(days.day_of_year)}
+    cycles = {
+        **waves("month", days.month, YEAR_MONTHS),
+        **waves("day", days.day_of_year, YEAR_DAYS),
+    }
     return {
         "raw inputs": base | plain,
         "feature set 1": base | plain | calendar | history,

@@ -76,7 +76,8 @@ class Network(BaseEstimator):  # type: ignore[misc]
 
         keras.utils.clear_session(free_memory=False)
         keras.utils.set_random_seed(self.seed)
-        batch_rows = int(np.clip(len(x) // EPOCH_BATCHES, *BATCH_ROWS))
+        batches = EPOCH_BATCHES if self.epochs > PATIENCE else 1  # a trial need only be quick
+        batch_rows = int(np.clip(len(x) // batches, *BATCH_ROWS))
         classes = int(y.max()) + 1 if y.dtype.kind == "i" else 0
         last = keras.layers.Dense(classes or 1, activation="softmax" if classes else None)
         self.model_ = keras.Sequential([*DESIGNS[self.design](keras.layers), last])

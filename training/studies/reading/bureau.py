@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from app.core.errors import InvalidError
 from app.core.stations import Register, Station, name_key
@@ -29,29 +28,35 @@ LAYOUT = Layout(
     )
 )
 
+# Many of the Bureau's stations have no pan, and leave its column empty.
+_MAY_BE_EMPTY = "evaporation_mm"
+
 
 def read_one_station(request: Request, needed: Sequence[str], optional: Sequence[str]) -> Daily:
-    if request.stations:
-        station = given_register(request).find(request.station or SYDNEY_AIRPORT.name)
-    else:
-        station = _chosen(request)
-    if station.id != SYDNEY_AIRPORT.id:
-        request.notes.append(f"The station is {station.name}, and the paper's is Sydney Airport")
-    return read_daily(request, Register([station]), LAYOUT, needed, optional, only=station)
-
-
-def _chosen(request: Request) -> Station:
     """The one asked for, or Sydney Airport, or else the one with the most days."""
+    locations, name = _locations(request), request.station or SYDNEY_AIRPORT.name
+    if locations:
+        if name_key(name) not in map(name_key, locations):
+            if request.station:
+                raise InvalidError(f"--station: the files have no location {name!r:.60}")
+            name = locations[0]
+        request, optional = replace(request, station=None), [_MAY_BE_EMPTY, *optional]
+        needed = [each for each in needed if each != _MAY_BE_EMPTY]
+    if request.stations:
+        station = given_register(request).find(name)
+    else:
+        # Another station stands in its place, as only a name and a reading hour are used.
+        other = SYDNEY_AIRPORT.model_copy(update={"id": "other", "name": name, "aliases": ()})
+        station = Register([SYDNEY_AIRPORT]).get(name) or other
+    if name_key(station.name) != name_key(SYDNEY_AIRPORT.name):
+        request.notes.append(f"The station is {station.name}, and the paper's is Sydney Airport")
+    return read_daily(request, Register([station]), LAYOUT, needed, optional, among_others=True)
+
+
+def _locations(request: Request) -> list[str]:
+    """Those with the most days first. There are none if the files are in another layout."""
     days = Counter[str]()
     for table in (table for path in expand(request.files) for table in LAYOUT.tables(path)):
         column = table.pick({"location": "station"})[0]["station"]
-        days.update(dict(zip(column.texts, np.bincount(column.codes).tolist(), strict=True)))
-    names = {name_key(name): name for name, _ in days.most_common() if name_key(name)}
-    wanted = name_key(request.station or SYDNEY_AIRPORT.name)
-    if wanted == name_key(SYDNEY_AIRPORT.name) and (wanted in names or not names):
-        return SYDNEY_AIRPORT
-    if request.station and wanted not in names:
-        raise InvalidError(f"--station: the files have no location {request.station!r:.60}")
-    name = names.get(wanted) or next(iter(names.values()))
-    # Only its name and its reading hour are used.
-    return SYDNEY_AIRPORT.model_copy(update={"id": "station", "name": name, "aliases": ()})
+        days.update(column.texts[code] for code in column.codes.tolist())
+    return [name for name, _ in days.most_common() if name_key(name)]

@@ -40,35 +40,34 @@ def read_daily(
     layout: Layout,
     needed: Sequence[str],
     optional: Sequence[str] = (),
-    only: Station | None = None,
+    *,
+    among_others: bool = False,
 ) -> Daily:
-    """Rain comes first in `needed`. With `only`, other stations' rows are passed over."""
-    lone = None if only else request.station
+    """Rain comes first in `needed`. `among_others` passes over unknown stations in silence."""
     try:
         archive = terminal.read_observations(
-            request.files, register, lone, request.date_order, None, request.units
+            request.files, register, request.station, request.date_order, None, request.units
         )
-        _require(archive, needed, only)
+        _require(archive, needed)
     except InvalidError:
         for path in expand(request.files):
             layout.tables(path)  # a lost column hides a layout, and is then the truer cause
         raise
     for name in archive.zero_filled:
         raise InvalidError(f"{name}: its gaps are filled with zeros, which a model would learn")
-    notes = [n for n in archive.set_aside if not (only and n.cause.startswith("unknown station"))]
-    tell_set_aside(request, notes)
+    unknown = ("unknown station",) * among_others
+    tell_set_aside(request, [n for n in archive.set_aside if not n.cause.startswith(unknown)])
     readings = archive.readings
     ids, span = readings.station_ids(), (readings.day.min().item(), readings.day.max().item())
     record = Record.from_readings(readings, [*needed, *optional], ids, *span)
     return Daily([register.find(id_) for id_ in ids], record)
 
 
-def _require(archive: Archive, needed: Sequence[str], only: Station | None) -> None:
+def _require(archive: Archive, needed: Sequence[str]) -> None:
     """A file may leave a variable to another that holds its stations."""
     for sheet in archive.sheets:
         ids = set(sheet.ids) - {""}
         shared = (other for other in archive.sheets if ids & set(other.ids))
         held = {column.name for other in shared for column in other.values}
         if lacking := [name for name in needed if name not in held]:
-            where = f" at {only.name}" if only else ""
-            raise InvalidError(f"{sheet.name}: no column gives {', '.join(lacking)}{where}")
+            raise InvalidError(f"{sheet.name}: no column gives {', '.join(lacking)}")

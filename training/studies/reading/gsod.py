@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from app.core.stations import Register
-from app.readers.cells import dated, parse, station_ids
-from app.readers.layouts.gsod import noaa_stations
+from app.readers.cells import dated, parse
 from app.readers.register import read_register
 from app.readers.sheet import Note
 from app.readers.sources import naming
@@ -51,14 +50,15 @@ def read_gsod(
 def _digits(
     file: str, table: Table, register: Register, request: Request, notes: list[Note]
 ) -> Frame:
-    columns, _ = table.pick({key: key for key in ("station", "name", "date", "frshtt")})
-    ids, codes = station_ids(noaa_stations(columns), None, register, len(table.lines))
+    columns, _ = table.pick({key: key for key in ("station", "date", "frshtt")})
+    ids = [found.id if (found := register.get(text)) else None for text in columns["station"].texts]
     _, rain, cause = parse("FRSHTT", columns["frshtt"], _rain_digit)
     for row in np.flatnonzero(np.isinf(rain)).tolist():
         notes.append(Note(file, int(table.lines[row]), "FRSHTT", cause(row)))
         rain[row] = np.nan
     days = dated(columns, request.date_order).days
-    return pd.DataFrame({"day": days, "station": np.array(ids)[codes], "rain": rain})
+    stations = np.array(ids)[columns["station"].codes]
+    return pd.DataFrame({"day": days, "station": stations, "rain": rain})
 
 
 def _rain_digit(text: str) -> float:

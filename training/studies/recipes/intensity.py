@@ -19,6 +19,7 @@ from training.inputs import MAIN_VIEWS, compact
 from training.studies.analyses.ensembles import ensembles
 from training.studies.analyses.explanations import explained
 from training.studies.analyses.tuning import tuned
+from training.studies.inputs.cleaning import outliers
 from training.studies.inputs.feature_sets import feature_sets, served_features
 from training.studies.learners.boosted import StoppedEarly
 from training.studies.learners.classical import classifiers
@@ -37,9 +38,8 @@ TEST_SHARE = 0.2
 QUICK_SPAN = timedelta(days=12 * YEAR_DAYS)
 
 # Samples, so that the study takes minutes and not days.
-NETWORK_ROWS, EPOCHS = 30_000, 8
-FOREST_ROWS = 250_000
-SIDE_ROWS, SIDE_TEST_ROWS, TUNING_ROWS = 10_000, 20_000, 4_000
+NETWORK_ROWS, EPOCHS = 60_000, 8
+SIDE_ROWS, SIDE_TEST_ROWS, TUNING_ROWS = 20_000, 20_000, 4_000
 
 
 def steps(request: Request) -> Iterator[Step]:
@@ -53,9 +53,11 @@ def steps(request: Request) -> Iterator[Step]:
     around = [f"{v}{REBASED}.{at}.d{n}" for v in WEATHER for at in MAIN_VIEWS for n in range(3)]
     served = partial(served_features, daily, [*around, *SETTING], Issue.EVENING, 0)
     yield from _protocol(request, paper, same_day, partial(served, daily.record.last))
-    unshuffled = Target("paper", classes, dates, CLASSES)
-    task = unshuffled.task("feature set 1, split by date", same_day["feature set 1"])
-    yield from trials(request, task, {"lightgbm": classifiers(request)["lightgbm"]})
+    usual = shuffled(classes.mask(outliers(weather)), TEST_SHARE, request.seed)
+    for change, split in {"split by date": dates, "outliers removed": usual}.items():
+        variant, inputs = f"feature set 1, {change}", same_day["feature set 1"]
+        task = Target("paper", classes, split, CLASSES).task(variant, inputs)
+        yield from trials(request, task, {"lightgbm": classifiers(request)["lightgbm"]})
 
     # The morning issue knows the rain up to the day before its target, and the rest a day less.
     known = {RAIN: rain.shift(1)} | {name: frame.shift(2) for name, frame in weather.items()}
@@ -82,13 +84,13 @@ def _protocol(
     raw, first, second = (target.task(name, inputs) for name, inputs in sets.items())
     forest = classical["random_forest"]._replace(plotted=True)
     if target.protocol == "paper":  # its headline
-        forest = forest._replace(most_rows=FOREST_ROWS)
+        forest = forest._replace(most_rows=None)
     yield from trials(request, first, classical | {"random_forest": forest} | deep)
     yield from trials(request, second, classical | ({} if request.quick else deep))
 
     # The paper weighs these choices on its raw inputs. One sample serves them all.
     yield from _choices(request, sized(request, raw.sample(SIDE_ROWS, SIDE_TEST_ROWS)), classical)
-    explaining = sized(request, first.sample(NETWORK_ROWS, SIDE_TEST_ROWS)).named("explanations")
+    explaining = sized(request, first.sample(SIDE_ROWS, SIDE_TEST_ROWS)).named("explanations")
     yield from trials(request, explaining, {})
     yield step([explaining], "SHAP and LIME", partial(explained, request=request))
 
@@ -143,9 +145,8 @@ STUDY = Study(
         "paper": (
             "No rain, light (from 1 mm), moderate (from 11) or heavy (from 44), from that day's "
             "weather and the week before's. Set 1 has the calendar as numbers, and set 2 as "
-            "waves. We keep the outliers that the paper says it removed, as the size of its test "
-            "set suggests that it did too. Class weights are a variant and not the default, as "
-            "they cost far more accuracy than its figures allow. Its tables are not in its text, "
+            "waves. Removing outliers is a variant, as its test set is too large to have lost "
+            "them. So are class weights, as they cost accuracy. Its tables are not in its text, "
             "so settings are the libraries' defaults, and each search varies one. Its recurrent "
             "networks see one time step. Ours adds the neighbours' weather, and no rain. "
             "`sure_recall` is the share of heavy days called so with a confidence of 0.8."

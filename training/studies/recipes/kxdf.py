@@ -34,6 +34,8 @@ def steps(request: Request) -> Iterator[Step]:
     frames = read_one_station(request, (RAIN, *INPUTS), others).frames()
     rain, models = frames.pop(RAIN), _models(request)
     same_day = {name: frame for name, frame in frames.items() if frame.notna().any(axis=None)}
+    inputs = [name for name in INPUTS if name in same_day]
+    request.notes.extend(f"The station has no {name}" for name in INPUTS if name not in inputs)
     # At 09:00, when the rain day starts, that calendar day's own weather is still to come.
     beforehand = {name: f.shift(1 + (name in CALENDAR_DAY)) for name, f in same_day.items()}
     yesterday = lagged({RAIN: rain}, 1)
@@ -43,7 +45,7 @@ def steps(request: Request) -> Iterator[Step]:
         (Target("forecast", rain, by_date(rain, TEST_SHARE)), beforehand, "a day ahead"),
     ):
         wide = target.task(f"{variant}, all weather", weather | yesterday)
-        task = wide.only([*INPUTS, *yesterday]).named(variant)
+        task = wide.only([*inputs, *yesterday]).named(variant)
         yield from trials(request, task, models)
         stacks = {name: models[name] for name in ("kxdf", "kxdf_regularised")}
         for name, model in stacks.items():
