@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from app.core.errors import InvalidError
-from tests.study_files import TABLES, bmd_daily, bmd_monthly, gsod, saved, weather_aus
+from tests.study_files import TABLES, bmd_daily, bmd_monthly, bmd_years, gsod, saved, weather_aus
 from training.studies import STUDIES, find_study
 from training.studies.reading.bureau import read_one_station
 from training.studies.reading.gsod import read_gsod
@@ -53,6 +53,16 @@ def test_dry_days_needs_a_second_station(tmp_path):
         planned("dry-days", saved(bmd_daily(("sylhet",)), tmp_path))
 
 
+def test_dry_days_says_what_a_short_record_leaves_out(tmp_path):
+    days = bmd_years()
+    request = Request([saved(days[days.Year < 2003], tmp_path)])
+    variants = {step.label.split(", ")[1] for step in find_study("dry-days").steps(request)}
+    assert variants == {"same month", "a year ahead", "a month ahead"}
+    assert "Left out of forecast, a year ahead: sylhet has too short a record" in request.notes[-1]
+    with pytest.raises(InvalidError, match="too short a record"):
+        planned("dry-days", saved(days[days.Year < 2002], tmp_path))
+
+
 def test_months_are_read_as_spreadsheets_save_them(tmp_path):
     table = bmd_monthly()
     plain = read_monthly(Request([saved(table, tmp_path)]))
@@ -77,6 +87,7 @@ def test_a_faulty_month_is_missing_and_reported(tmp_path):
 
 def test_gsods_rain_is_its_indicator_and_an_unreadable_one_is_missing(tmp_path):
     table = gsod().head(5).assign(FRSHTT=["010000", "10010", "100000", "", "rain"])
+    table = table.astype({"STATION": float})  # as a spreadsheet may save it
     request = Request([saved(table, tmp_path)])
     _, rain = read_gsod(request, ["temp_mean_c"], [])
     np.testing.assert_array_equal(rain.iloc[:, 0], [1, 1, 0, np.nan, np.nan])

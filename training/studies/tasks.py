@@ -47,13 +47,14 @@ def shuffled(outcome: Frame, test_share: float, seed: int) -> Split:
 def by_date(
     outcome: Frame, test_share: float, test_from: pd.Timestamp | None = None, lead: int = 1
 ) -> Split:
-    """At `test_from` if a tenth of the rows lie on each side of it, and otherwise by the share.
+    """At `test_from` if enough rows lie on each side of it, and otherwise by the share.
 
     Training stops `lead` days or months sooner, when the first test row would be forecast.
     """
     cells = _known(outcome)
     times = outcome.index[cells // outcome.shape[1]]
-    if test_from is None or not 0.1 <= np.mean(times >= test_from) <= 0.9:
+    least, spare = (max(len(cells) / 10, n) for n in (LEAST_TRAINING_ROWS + lead, LEAST_TEST_ROWS))
+    if test_from is None or not least <= np.sum(times < test_from) <= len(cells) - spare:
         test_from = times[int(len(cells) * (1 - test_share))]
     words = (
         f"Split by date: training from {times[0]:%Y-%m-%d}, and the test from "

@@ -1,6 +1,6 @@
 """How much a model depends on each input, and on its accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,10 +25,10 @@ def without_each_kind(
     for kind in kinds:
         less = task.only([each for each in task.names if not each.startswith(kind)])
         if less.names != task.names:
-            values[f"r2_without_{kind}"] = _r2(less, fit(less, estimator), less.test)
-    drawn = plot(task, f"Sensitivity of {name}", plots.bars(values, "R²"))
-    own = {"training_r2": _r2(task, fit(task, estimator), task.train)}
-    return figures(task, name, values | own) + drawn
+            values[kind] = _r2(less, fit(less, estimator), less.test)
+    fitted = fit(task, estimator)
+    own = figures(task, name, {"training_r2": _r2(task, fitted, task.train)})
+    return _changes(task, name, fitted, values) + own
 
 
 def with_each_silent(task: Task, name: str, estimator: Estimator) -> Findings:
@@ -37,8 +37,8 @@ def with_each_silent(task: Task, name: str, estimator: Estimator) -> Findings:
     for place, silent in enumerate(task.names):
         x = task.test.x.copy()
         x[:, place] = np.nan
-        values[f"r2_without_{silent}"] = _r2(task, fitted, replace(task.test, x=x))
-    return figures(task, name, values) + plot(task, "Sensitivity", plots.bars(values, "R²"))
+        values[silent] = _r2(task, fitted, replace(task.test, x=x))
+    return _changes(task, name, fitted, values)
 
 
 def monte_carlo(task: Task, name: str, estimator: Estimator, draws: int, seed: int) -> Findings:
@@ -72,6 +72,13 @@ def perturbed(
         chosen = random.choice(x.shape[1], inputs, replace=False)
         each[:, chosen] *= random.normal(1, variation, (len(x), inputs))
     return noisy
+
+
+def _changes(task: Task, name: str, fitted: Estimator, without: Mapping[str, float]) -> Findings:
+    whole = _r2(task, fitted, task.test)
+    svg = plots.bars({key: r2 - whole for key, r2 in without.items()}, "Change in R² without it")
+    scores = figures(task, name, {f"r2_without_{key}": r2 for key, r2 in without.items()})
+    return scores + plot(task, f"Sensitivity of {name}", svg)
 
 
 def _r2(task: Task, fitted: Estimator, rows: Rows) -> float:

@@ -42,7 +42,7 @@ class Layout:
     def required_tables(self, paths: Sequence[Path]) -> Iterable[tuple[Path, Table]]:
         for path in expand(paths):
             if not (tables := self.tables(path)):
-                raise InvalidError(f"{path}: it lacks the columns {', '.join(self.needed)}")
+                raise InvalidError(f"{path}: no header with the columns {', '.join(self.needed)}")
             yield from ((path, table) for table in tables)
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from app.core.stations import Register
-from app.readers.cells import dated, parse
+from app.readers.cells import dated, parse, station_ids
+from app.readers.layouts.gsod import noaa_stations
 from app.readers.register import read_register
 from app.readers.sheet import Note
 from app.readers.sources import naming
@@ -50,15 +51,14 @@ def read_gsod(
 def _digits(
     file: str, table: Table, register: Register, request: Request, notes: list[Note]
 ) -> Frame:
-    columns, _ = table.pick({key: key for key in ("station", "date", "frshtt")})
-    ids = [found.id if (found := register.get(text)) else None for text in columns["station"].texts]
+    columns, _ = table.pick({key: key for key in ("station", "name", "date", "frshtt")})
+    days = dated(columns, request.date_order).days
+    ids, codes = station_ids(noaa_stations(columns), None, register, ~np.isnat(days))
     _, rain, cause = parse("FRSHTT", columns["frshtt"], _rain_digit)
     for row in np.flatnonzero(np.isinf(rain)).tolist():
         notes.append(Note(file, int(table.lines[row]), "FRSHTT", cause(row)))
         rain[row] = np.nan
-    days = dated(columns, request.date_order).days
-    stations = np.array(ids)[columns["station"].codes]
-    return pd.DataFrame({"day": days, "station": stations, "rain": rain})
+    return pd.DataFrame({"day": days, "station": np.array(ids)[codes], "rain": rain})
 
 
 def _rain_digit(text: str) -> float:

@@ -50,7 +50,8 @@ def read_monthly(request: Request) -> dict[str, Frame]:
     for title, name in _NEEDED.items():
         if name in agreed and agreed[name].isna().all():
             first = f"; the first fault is {min(notes)}" if notes else ""
-            raise InvalidError(f"the column {title!r} holds no usable value{first}")
+            what = f"the column {title!r} holds no usable value" if len(rows) else "no usable row"
+            raise InvalidError(what + first)
     tell_set_aside(request, sorted(notes))
     return {name: agreed[name].unstack().asfreq("MS") for name in _BOUNDS}
 

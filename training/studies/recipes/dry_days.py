@@ -46,7 +46,8 @@ def steps(request: Request) -> Iterator[Step]:
 
     for protocol, leads in LEADS.items():
         for when, lead in leads.items():
-            targets = [_target(protocol, outcomes[[id_]], lead) for id_ in outcomes]
+            if not (targets := _targets(request, protocol, outcomes, when)):
+                continue
             for kind, frames in {"dry": {"dry": dry}, "wet": wet, "joint": counts}.items():
                 tasks = [_task(each, f"{when}, {kind}", frames, lead) for each in targets]
                 yield from trials(request, tasks, models)
@@ -57,15 +58,11 @@ def steps(request: Request) -> Iterator[Step]:
 def _robustness(
     request: Request, tasks: Sequence[Task], models: Mapping[str, Model], *, simulate: bool
 ) -> Iterator[Step]:
-    def renamed(suffix: str) -> list[Task]:
-        return [task.named(f"{task.variant}, {suffix}") for task in tasks]
-
     process, draws = models[BEST].estimator, request.count(DRAWS)
-    silence = partial(with_each_silent, name=BEST, estimator=process)
-    yield step(renamed("a station silent"), "sensitivity", silence)
+    yield step(tasks, "sensitivity", partial(with_each_silent, name=BEST, estimator=process))
     if simulate:
         work = partial(monte_carlo, name=BEST, estimator=process, draws=draws, seed=request.seed)
-        yield step(renamed("noisy stations"), "Monte Carlo", work)
+        yield step(tasks, "Monte Carlo", work)
 
 
 def _outcomes(dry: Frame, request: Request) -> Frame:
@@ -81,11 +78,24 @@ def _outcomes(dry: Frame, request: Request) -> Frame:
     return outcomes
 
 
+def _targets(request: Request, protocol: Protocol, outcomes: Frame, when: str) -> list[Target]:
+    """Those with months enough. Only the same month, which needs the fewest, must have one."""
+    targets, lead = [], LEADS[protocol][when]
+    for id_ in outcomes:
+        try:
+            targets.append(_target(protocol, outcomes[[id_]], lead))
+        except InvalidError as error:
+            if not (lead or targets) and id_ == outcomes.columns[-1]:
+                raise
+            request.notes.append(f"Left out of {protocol}, {when}: {id_} has {error}")
+    return targets
+
+
 def _target(protocol: Protocol, outcome: Frame, lead: int) -> Target:
     scored, test_from = outcome, BMD_TEST_FROM
     if protocol == "paper":
         test_from, years = PAPER_TEST_FROM, outcome[PAPER_YEARS].reindex_like(outcome)
-        if years[:test_from].notna().sum(axis=None) > YEAR_MONTHS:
+        if years[:test_from].notna().sum(axis=None) > 2 * YEAR_MONTHS:
             scored = years
     split = by_date(scored, TEST_SHARE, test_from, lead if protocol == "forecast" else 1)
     return Target(protocol, outcome, split, (), lead or 1, outcome.columns[0], True)

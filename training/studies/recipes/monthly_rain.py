@@ -86,7 +86,7 @@ def _models(request: Request) -> dict[str, Model]:
     tuned = {
         "polynomial_regression": (polynomial, {"polynomialfeatures__degree": [2, 3]}),
         "decision_tree": (tree, {"max_depth": [5, 7, 9]}),
-        "knn": (knn, {"n_neighbors": [3, 5, 9, 15]}),
+        "knn": (knn, {"n_neighbors": [3, 5, 9]}),
     }
     return {
         "linear_regression": Model(LinearRegression()),
