@@ -4,7 +4,7 @@ PYTHON ?= python3
 SERVE = .venv/bin
 DEV = .venv-dev/bin
 
-.PHONY: run demo dev test lint bench lock
+.PHONY: run demo dev test lint bench audit lock
 
 run: .venv/ready  ## Serve. Pass options as ARGS="--port 9000".
 	$(SERVE)/brishti serve $(ARGS)
@@ -30,6 +30,9 @@ bench: dev .venv-mlserver/ready  ## Needs wrk, PostgreSQL and a quiet machine.
 	$(PYTHON) -m venv $(@D)
 	$(DEV)/uv pip install --quiet --python $(@D) --requirement $<
 	touch $@
+
+audit: dev  ## Look up the pinned dependencies' known vulnerabilities.
+	$(DEV)/uv tool run pip-audit --strict --no-deps --disable-pip --requirement constraints.txt
 
 lock: dev  ## Pin new dependencies. ARGS=--upgrade moves the rest too.
 	$(DEV)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \

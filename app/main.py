@@ -24,6 +24,7 @@ from app.api import (
     observations,
     problems,
     records,
+    reports,
     reviews,
     rules,
     stations,
@@ -53,7 +54,7 @@ credits the data that the model was trained on.
 SWITCH_S = 0.0005
 
 RESOURCES = (
-    *(forecasts, observations, alerts, rules, reviews, webhooks, events),
+    *(forecasts, reports, observations, alerts, rules, reviews, webhooks, events),
     *(records, months, flags, stations, models, verification, health, metrics),
 )
 

@@ -6,9 +6,11 @@ import pytest
 import shap
 
 from app.core.raindays import Issue
+from app.core.readings import Readings
 from app.core.record import Record
 from app.inference.forecaster import Forecaster
 from app.inference.shapley import groups_for, with_only
+from app.store import writing
 from tests.helpers import FORMAT_1, STATIONS, failed, known, ok, on_sqlite, refused, succeeded
 
 pytestmark = on_sqlite
@@ -86,6 +88,14 @@ def test_a_storm_is_put_down_to_where_it_is(service):
     service.report(date="2022-06-17", rain_so_far_mm=90, as_of="2022-06-16T07:00+06:00")
     today, tomorrow, *_ = (day["rain_mm"]["parts"] for day in explained(service))
     assert (today["rain_so_far"] > 50, tomorrow["rain_so_far"]) == (True, 0)
+
+
+def test_a_forecast_that_reports_have_overtaken_is_issued_again(service):
+    with service.desk.database.write() as connection:  # it outdates nothing, so no tick sees it
+        storm = Readings.from_rows([("srimangal", date(2022, 6, 16), "rain_mm", 90)])
+        writing.save(connection, storm, "test", service.desk.clock())
+    assert service.forecast()["basis"] == "climatology"
+    assert explained(service)[0]["rain_mm"]["parts"]["neighbours_south"] > 1
 
 
 def test_an_old_bundle_is_explained_and_shown(start):

@@ -46,6 +46,7 @@ def test_a_new_install_forecasts_with_no_training_library(source, tmp_path):
     with serving(user, command=[str(venv / "bin" / "brishti"), "serve"], cwd=home) as server:
         assert len(ok(httpx.get(f"{server.url}/stations/sylhet/forecast"))["days"]) == 10
         assert "/forecasts" in ok(httpx.get(f"{server.url}/openapi.json"))["paths"]
+        assert "সিলেট" in httpx.get(f"{server.url}/?lang=bn").text
     assert {path.parent.name for path in home.rglob("*") if path.is_file()} == {"brishti"}
 
     periods = "--train-until", "2010-12-31", "--validate-until", "2015-12-31"

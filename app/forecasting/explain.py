@@ -7,17 +7,19 @@ import numpy as np
 from pydantic import Field
 
 from app.core.distribution import Distribution, Floats
-from app.core.errors import UnavailableError
-from app.core.raindays import DAY, Issue
+from app.core.raindays import Issue
+from app.core.record import Record
 from app.core.routing import CLASS_EDGES_MM, CLASSES, Intensity
 from app.core.stations import Station
 from app.core.summary import mean_mm
 from app.forecasting.board import Board
+from app.forecasting.desk import View
 from app.forecasting.document import Forecast, Part
+from app.forecasting.issue import issue
 from app.inference.fallback import Basis
 from app.inference.shapley import Group, coalitions, groups_for, shapley_values
+from app.store.forecasts import Issued
 
-_TRIES = 3
 _DIGITS = 2, 4, 4  # as the forecast has them
 
 
@@ -60,48 +62,51 @@ class Explainer:
 
     def __init__(self, board: Board) -> None:
         self._board, self._working = board, threading.Lock()
-        self._held: dict[str, tuple[str, bytes]] = {}
+        self._held: dict[str, tuple[bytes, bytes]] = {}  # after its forecast
 
     def held(self, station: Station) -> bytes | None:
-        issued, (digest, body) = (
-            self._board.current(station.id),
-            self._held.get(station.id, ("", b"")),
-        )
-        return (
-            body
-            if issued and f"{issued.status.revision}-{issued.status.digest}" == digest
-            else None
-        )
+        issued, held = self._board.current(station.id), self._held.get(station.id)
+        return held[1] if issued and held and held[0] == issued.body else None
 
     def explain(self, station: Station) -> bytes:
+        desk = self._board.desk
         with self._working:  # so that a crowd works it out once, and takes one core at most
-            for _ in range(_TRIES):
-                self._board.view.require_covered(station)
-                issued = self._board.awaited(station)
-                if body := self.held(station):
-                    return body
-                forecast = issued and Forecast.model_validate_json(issued.body)
-                if issued and forecast and (found := _explained(self._board, station, forecast)):
-                    body = found.model_dump_json().encode()
-                    self._held[station.id] = f"{forecast.revision}-{issued.status.digest}", body
-                    return body
-                self._board.refresh()
-        raise UnavailableError("the forecast keeps changing, and so cannot be explained")
+            if body := self.held(station):
+                return body
+            with desk.database.read() as connection:
+                view, now = desk.view(connection), desk.clock()
+                view.require_covered(station)
+                record = view.live.usable(connection, view.live.read(connection, now)).usable
+            issued = self._board.current(station.id)
+            if not (issued and (found := _explained(view, record, station, issued, now))):
+                # Reports have arrived since, so the station is issued ahead of its turn.
+                with desk.database.write() as connection:
+                    view, now = desk.view(connection), desk.clock()
+                    view.require_covered(station)
+                    recent = view.live.read(connection, now)
+                    record = view.live.usable(connection, recent).usable
+                    (issued,) = issue(desk, connection, view, recent, [station.id], now)
+                self._board.show([issued])
+                found = _explained(view, record, station, issued, now)
+                assert found, "a forecast differs from the record that it was issued from"
+            self._held[station.id] = issued.body, found.model_dump_json().encode()
+            return self._held[station.id][1]
 
 
-def _explained(board: Board, station: Station, forecast: Forecast) -> Explanation | None:
-    """None if reports have arrived since it was issued."""
-    desk, day = board.desk, forecast.days[0].date - DAY
-    with desk.database.read() as connection:
-        view, now = desk.view(connection), desk.clock()
-        record = view.live.usable(connection, view.live.read(connection, now)).usable
-    view.require_covered(station)
+def _explained(
+    view: View, record: Record, station: Station, issued: Issued, now: dt.datetime
+) -> Explanation | None:
+    """None unless the forecast was issued from this record."""
     forecaster, place = view.forecaster, view.forecaster.network.places[station.id]
-    _, issue = station.calendar.latest_issue(now)
-    outcome = forecaster.forecast(record, np.array([day], "M8[D]"), np.array([place]), issue)
+    forecast, (day, which) = (
+        Forecast.model_validate_json(issued.body),
+        station.calendar.latest_issue(now),
+    )
+    outcome = forecaster.forecast(record, np.array([day], "M8[D]"), np.array([place]), which)
     floored = bool(forecast.days[0].rain_so_far_mm)
     means = np.array([each.rain_mm.mean for each in forecast.days])
-    if (mean_mm(outcome.rain)[0, 0] != means)[int(floored) :].any():
+    # A batch of another shape can move a mean's last digit.
+    if (abs(mean_mm(outcome.rain)[0, 0] - means) > 0.015)[int(floored) :].any():
         return None
 
     groups = groups_for(forecaster.network, record, place)

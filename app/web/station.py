@@ -66,6 +66,7 @@ def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> 
             context |= {"recent": recent, "recent_plot": _recent_plot(language, recent)}
         if issued:
             body = visit.request.app.state.explainer.explain(station)
+            issued = board.current(station.id) or issued  # explaining may have reissued it
             context["why"] = Explanation.model_validate_json(body).days[ahead - 1]
             context["scores"] = live_scores(visit, station.id) if visit.may(Role.READER) else None
     except UnavailableError:
