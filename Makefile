@@ -24,7 +24,7 @@ lint: dev
 	$(DEV)/lint-imports
 
 bench: dev .venv-mlserver/ready  ## Needs wrk, PostgreSQL and a quiet machine.
-	$(DEV)/python -m benchmarks $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(DEV)/python -m benchmarks $(ARGS)
 
 .venv-mlserver/ready: benchmarks/rival/requirements.txt | dev
 	$(PYTHON) -m venv $(@D)

@@ -1,7 +1,9 @@
 """The web application."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -52,6 +54,7 @@ credits the data that the model was trained on.
 """
 
 SWITCH_S = 0.0005
+_M_ARENA_MAX = -8
 
 RESOURCES = (
     *(forecasts, reports, observations, alerts, rules, reviews, webhooks, events),
@@ -105,6 +108,8 @@ def worker(desk: Desk | None = None) -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
     # With Python's 5 ms, polls and a report that is being stored keep each other waiting.
     sys.setswitchinterval(SWITCH_S)
+    if platform.libc_ver()[0] == "glibc":  # or each thread would hoard the memory that it has freed
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     app = create_app(desk or Desk(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests
     return app

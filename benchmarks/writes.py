@@ -35,7 +35,10 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
 
         return median_ms(commit_and_run, 30 if each == 1 else 3)
 
-    with serving(settings) as server, httpx.Client(base_url=server.url, auth=("", KEY)) as client:
+    with (
+        serving(settings) as server,
+        httpx.Client(base_url=server.url, auth=("", KEY), timeout=300) as client,
+    ):
 
         def post(ids: list[str], each: int, turn: int) -> None:
             # One day is today's, corrected each turn; many are a new stretch of the past.
@@ -46,7 +49,7 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
                 client.post(f"/stations/{ids[0]}/observations", json={"date": dated[0]} | rain)
             else:
                 body = [{"station": id_, "date": day} | rain for id_ in ids for day in dated]
-                client.post("/observations", json=body, timeout=60)
+                client.post("/observations", json=body)
 
         client.event_hooks["response"] = [httpx.Response.raise_for_status]
         everyone = [station.id for station in stations]

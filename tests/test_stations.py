@@ -74,3 +74,14 @@ def test_bad_stations_are_refused(service):
     for changes, status in [({"id": "x"}, 422), ({"name": None}, 422), ({"name": "Dhaka"}, 409)]:
         refused(service.admin.patch("/stations/sylhet", json=changes), status)
     assert len(ok(service.anyone.get("/stations"))["stations"]) == 35
+
+
+def test_a_station_that_comes_back_brings_its_reports(service):
+    service.report("srimangal", date="2022-06-16", rain_mm=9)
+    before = service.report(date="2022-06-16", rain_mm=70)["forecast"]["days"]
+    ok(service.admin.patch("/stations/srimangal", json={"active": False}))
+    ok(service.admin.post("/stations", json=SUNAMGANJ | {"id": "a-first", "name": "A first"}))
+    assert service.forecast()["stations_reported"] == 1
+    ok(service.admin.patch("/stations/a-first", json={"active": False}))
+    ok(service.admin.patch("/stations/srimangal", json={"active": True}))
+    assert service.forecast()["days"] == before

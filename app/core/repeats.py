@@ -27,11 +27,15 @@ _LEAST_RAIN_MM = 1.0  # below this, dew gives the same few tenths for days
 _TOO_COARSE = ("cloud_okta", "cloud_at_reading_okta", "visibility_km")
 
 _MIXERS = np.random.default_rng(0).integers(2**63, size=COPY_DAYS, dtype=np.uint64)
+_STATIONS_AT_ONCE = 100  # so that the working arrays stay in the processor's cache
 _ROW_BITS = 17  # holds every day since 1800
 
 
 def repeats(record: Record) -> Lags:
     """How many days back each value's run was first seen: 1 if stuck, 0 if it is new."""
+    if (count := len(record.station_ids)) > _STATIONS_AT_ONCE:
+        parts = np.array_split(np.arange(count), -(-count // _STATIONS_AT_ONCE))
+        return np.concatenate([repeats(record.at(part)) for part in parts], axis=-1)
     lags = np.zeros(record.values.shape, np.int16)
     for layer, (name, values) in enumerate(zip(record.variables, record.values, strict=True)):
         telling = values >= _LEAST_RAIN_MM if name == RAIN else np.abs(values) > 0

@@ -50,5 +50,5 @@ def restore(settings: Settings, file: Path, progress: Progress, *, replace: bool
                     raise ConflictError("the store is in use; --replace would erase what it holds")
                 Shelf(settings.home).install_files(copying.saved_files(source))
                 count = copying.replace_all(source, target, progress)
-                setup.mark_changed(target)
+                setup.mark_changed(target, "record")
     return count

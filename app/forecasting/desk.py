@@ -37,7 +37,7 @@ log = logging.getLogger("brishti")
 class View:
     """The stations and the bundle at one moment, and the forecaster for them."""
 
-    token: str
+    token: setup.Tokens
     register: Register
     forecaster: Forecaster
     held: HeldDays
@@ -81,7 +81,7 @@ class Desk:
         self._changing = threading.RLock()
 
     def view(self, connection: Connection) -> View:
-        view, token = self._view, setup.token(connection)
+        view, token = self._view, setup.tokens(connection)
         if view and view.token == token and time.monotonic() < self._retry_at_s:
             return view
         with self._changing:
@@ -90,6 +90,8 @@ class Desk:
                 register = stations.load(connection)
                 forecaster = Forecaster(bundle, register.stations)
                 held = HeldDays(forecaster.network.ids)
+                if view and view.token.record == token.record:
+                    held.take_over(connection, view.held)
                 live = LiveDays(held, bundle.manifest.variables, lookback(forecaster.estimator))
                 view = self._view = View(token, register, forecaster, held, live)
         return view

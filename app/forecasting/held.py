@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.core.readings import Readings
 from app.core.record import Grid
 from app.core.variables import RAIN, RAIN_QUALIFIERS, WEATHER
 from app.store import observations
 from app.store.database import Connection
 
 BLOCK_DAYS = 64
-MOST_BLOCKS = 32  # the live forecasts use eight, and hindcasts the rest
+MOST_BLOCKS = 20  # the live forecasts use eight, and hindcasts the rest
 
+_STATION_DAYS_AT_ONCE = 4_000
 _VARIABLES = (RAIN, *WEATHER)
 
 
@@ -50,13 +52,35 @@ class HeldDays:
             if held.seen != latest:
                 start, end = written(held.seen) if held.seen >= 0 else (grid.first, grid.last)
                 if (start := max(start, grid.first)) <= (end := min(end, grid.last)):
-                    grid = grid.updated(
-                        observations.load(connection, self._ids, start, end, held.seen)
-                    )
+                    grid = grid.updated(self._load(connection, start, end, held.seen))
             self._keep(number, _Block(latest, grid))
             rows = slice(max((first - grid.first).days, 0), (last - grid.first).days + 1)
             parts.append(grid.values[layers, rows])
         return replace(grid, first=first, variables=variables, values=np.concatenate(parts, axis=1))
+
+    def take_over(self, connection: Connection, old: "HeldDays") -> None:
+        """Its latest blocks, so that a change to one station does not have all read again."""
+        places = {id_: place for place, id_ in enumerate(old._ids)}
+        columns = [places.get(id_, -1) for id_ in self._ids]
+        added = [id_ for id_ in self._ids if id_ not in places]
+        with old._lock:
+            blocks = sorted(old._blocks.items()) if len(added) < len(places) and columns else []
+        for number, (seen, grid) in blocks[-MOST_BLOCKS // 2 :]:
+            if self._ids != old._ids:
+                values = np.where(
+                    np.less(columns, 0), np.float32(np.nan), grid.values[..., columns]
+                )
+                theirs = observations.load(connection, added, grid.first, grid.last)
+                grid = replace(grid, station_ids=self._ids, values=values).updated(theirs)  # noqa: PLW2901
+            self._keep(number, _Block(seen, grid))
+
+    def _load(self, connection: Connection, first: date, last: date, after: int) -> Readings:
+        """In parts, since a row takes ten times the memory of its place in the arrays."""
+        step = _STATION_DAYS_AT_ONCE // ((last - first).days + 1)
+        parts = (self._ids[start : start + step] for start in range(0, len(self._ids), step))
+        return Readings.join(
+            observations.load(connection, ids, first, last, after) for ids in parts
+        )
 
     def _keep(self, number: int, block: _Block) -> None:
         with self._lock:

@@ -69,7 +69,7 @@ def undo_import(desk: Desk, import_id: int) -> Undone:
         if found[0].undone_at:
             raise ConflictError(f"import {import_id} has been undone already")
         restored, removed = imports.undo(connection, import_id, desk.clock())
-        setup.mark_changed(connection)  # workers' copies of the record see only what is added
+        setup.mark_changed(connection, "record")
         _announce(connection)
     return Undone(restored=restored, removed=removed)
 

@@ -20,7 +20,7 @@ from app.store.database import Connection
 from app.store.forecasts import Issued, Status
 
 # In one transaction. Between two, a waiting report or alert gets its turn.
-STATIONS_AT_ONCE = 200
+STATIONS_AT_ONCE = 100
 
 
 def issue(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ INTERVAL = 0.99
 # Skill varies from one season to the next by itself, so it has drifted only past this margin.
 DRIFT_MARGIN = 0.03
 
-_DAYS_AT_ONCE = timedelta(days=31)
+_STATION_DAYS_AT_ONCE = 4_000
 _ISSUES = [issue.value for issue in Issue]
 
 
@@ -74,8 +74,9 @@ def verify(desk: Desk, name: str | None, asked: Question) -> dict[str, Any]:
             np.zeros((len(Issue), len(ids), sums)),
             np.zeros((len(Issue), len(CHANCE_EDGES) + 1, 3)),
         )
-        for start in origins[:: _DAYS_AT_ONCE.days].tolist():
-            end = min(start + _DAYS_AT_ONCE - DAY, asked.last)
+        step = max(_STATION_DAYS_AT_ONCE // max(len(ids), 35), 1)
+        for start in origins[::step].tolist():
+            end = min(start + (step - 1) * DAY, asked.last)
             _mark(connection, view, ids, start, end, asked, tally)
     months = (origins + asked.lead).astype("M8[M]").astype(str)
     daily = tally.by_origin[:, asked.lead - 1]

@@ -1,6 +1,8 @@
 """Copying a whole store, between databases of either kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -44,11 +46,13 @@ def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress
             for part in rows.mappings().partitions():
                 target.execute(table.insert(), [dict(row) for row in part])
             dialects.continue_ids(target, table)
-    station, day, *rest = observations.c
-    values = sa.select(station, sa.cast(day, sa.Text), *rest).where(station == sa.bindparam("id"))
+    station, as_text = observations.c.station_id, cache(date.isoformat)
+    values = observations.select().where(station == sa.bindparam("id"))
     count, (ids,) = 0, (key.column for key in station.foreign_keys)
     for id_ in progress(source.scalars(sa.select(ids).order_by(ids)).all()):
-        found = list(map(tuple, source.execute(values, {"id": id_})))
+        found = [
+            (s, as_text(d), *rest) for s, d, *rest in source.execute(values, {"id": id_}).all()
+        ]
         dialects.bulk_insert(target, observations, found)
         count += len(found)
     return count

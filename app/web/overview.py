@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
@@ -18,8 +18,7 @@ from app.alerts.rules import Level
 from app.alerts.watch import Watch
 from app.core.errors import UnavailableError
 from app.core.routing import CLASSES
-from app.core.stations import Station
-from app.forecasting.desk import View
+from app.core.stations import Register, Station
 from app.forecasting.document import Day
 from app.inference.fallback import LEADS
 from app.store import alerts
@@ -67,7 +66,8 @@ _ORDER: dict[Column, Callable[[Row], Any]] = {
 
 
 class Snapshot(NamedTuple):
-    view: View
+    register: Register  # not the whole view, which would outlive its use here
+    covered: Mapping[str, int]
     forecasts: dict[str, Issued]
     alerts: list[Alert] | None
 
@@ -79,14 +79,14 @@ class Snapshots:
         self._drawing = threading.Lock()
         self._snapshot: Snapshot | None = None
         self._map: Map | None = None
-        self._body = lru_cache(maxsize=12)(self._draw)
+        self._body = lru_cache(maxsize=6)(self._draw)
 
     def body(self, snapshot: Snapshot, *choices: Any) -> Markup:
         with self._drawing:
             held = self._snapshot
-            if held is None or held.view is not snapshot.view:
-                self._map = Map([s for s in snapshot.view.register if snapshot.view.covers(s)])
-            if held is None or held.view is not snapshot.view or held[1:] != snapshot[1:]:
+            if held is None or held.register is not snapshot.register:
+                self._map = Map([s for s in snapshot.register if s.id in snapshot.covered])
+            if held != snapshot:
                 self._body.cache_clear()
             self._snapshot = snapshot
             return self._body(*choices)
@@ -94,11 +94,11 @@ class Snapshots:
     def _draw(self, language: Language, ahead: int, show: str, sort: Column, order: str) -> Markup:
         assert self._snapshot
         assert self._map
-        view, issued, active = self._snapshot
+        register, covered, issued, active = self._snapshot
         alerted = {alert.station for alert in active or ()}
-        known = [(s, orjson.loads(issued[s.id].body)) for s in view.register if s.id in issued]
+        known = [(s, orjson.loads(issued[s.id].body)) for s in register if s.id in issued]
         ahead = min([ahead, *(len(forecast["days"]) for _, forecast in known)])
-        rows = [_row(s, its, ahead, s.id in alerted) for s, its in known if view.covers(s)]
+        rows = [_row(s, its, ahead, s.id in alerted) for s, its in known if s.id in covered]
         by_risk = sorted(rows, key=_ORDER["heavy"], reverse=True)
         calendars = Counter(row.station.calendar for row in rows)
         usual = max(rows, key=lambda row: calendars[row.station.calendar], default=None)
@@ -116,7 +116,7 @@ class Snapshots:
             calendar=usual and usual.station.calendar,
             calendars=len(calendars),
             alerts=active,
-            uncovered=[s for s in view.register if s.active and not view.covers(s)],
+            uncovered=[s for s in register if s.active and s.id not in covered],
             held_since=max(
                 (datetime.fromisoformat(f["issued_at"]) for _, f in known if "age_seconds" in f),
                 default=None,
@@ -140,7 +140,10 @@ async def get_overview(
     shown = await state.polls.shown()
 
     def page() -> Response:
-        snapshot = Snapshot(board.view, shown, active_alerts(visit))
+        view = board.view
+        snapshot = Snapshot(
+            view.register, view.forecaster.network.places, shown, active_alerts(visit)
+        )
         body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
         return visit.page("overview.html", body=body)
 
