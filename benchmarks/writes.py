@@ -61,15 +61,21 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
             ours = spans_ms(lambda turn: post(ids, each, turn), turns, 10)  # noqa: B023
             yield timed(name, ours, floor(ids, each))
 
-        def neighbour_follows(turn: int) -> None:
-            before = client.get("/stations/srimangal/forecast").content
+        def shown(url: str, turn: int) -> None:
+            before = client.get(url).content
             post(["sylhet"], 1, 300 * (turn % 2))
-            eventually(lambda: client.get("/stations/srimangal/forecast").content != before)
+            eventually(lambda: client.get(url).content != before)
 
-        time.sleep(1)  # let earlier reissues finish
-        yield Result(
-            "A neighbour follows (floor: the promise)", median_ms(neighbour_follows, 10), 1000, "ms"
-        )
+        def follows(name: str, url: str) -> Result:
+            spans = []
+            for turn in range(6):
+                time.sleep(2 + turn / 24)  # so that earlier reissues end, and all over a tick
+                spans += spans_ms(lambda _: shown(url, turn), 1)  # noqa: B023
+            return Result(f"{name}, slowest (floor: the promise)", max(spans), 1000, "ms")
+
+        yield follows("A neighbour follows", "/stations/srimangal/forecast")
+        with serving(settings) as other:
+            yield follows("Another replica follows", f"{other.url}/stations/sylhet/forecast")
 
 
 def commit(desk: Desk, rows: list[Row]) -> None:

@@ -172,6 +172,22 @@ def test_a_form_with_an_error_keeps_what_was_typed(service, visitor):
 
 
 @on_sqlite
+def test_what_was_typed_outlasts_a_lapsed_sign_in(service, visitor):
+    admin = visitor(service)
+    form, statuses = token(admin) | {"sylhet:rain_mm": "5"}, []
+    admin.cookies.clear()
+    for _ in range(3):
+        answer = admin.post(GRID, data=form)
+        statuses.append(answer.status_code)
+        form = dict(re.findall(r'<input type="hidden" name="(.+?)" value="(.*?)"', answer.text))
+        if answer.status_code == 401:
+            admin.post("/console/sign-in", data={"key": ADMIN_KEY})
+    assert (statuses, service.observations()[0]["rain_mm"]) == ([401, 403, 303], 5)
+    elsewhere = admin.post(GRID, data=token(admin), headers={"Origin": "https://example.org"})
+    assert "Send it again" not in elsewhere.text
+
+
+@on_sqlite
 def test_silence_never_reads_as_no_rain(service, visitor):
     service.at("2022-01-10T10:00+06:00")
     assert service.forecast()["days"][0]["intensity"]["class"] == "no_rain"

@@ -43,5 +43,5 @@ def test_its_make_targets_exist():
 def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
-            headings = re.findall(r"^#+ (.+)", (page.parent / path).read_text(), re.MULTILINE)
+            headings = re.findall(r"(?m)^#+ (.+)", (page.parent / path).read_text(errors="ignore"))
             assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], path

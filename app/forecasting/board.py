@@ -77,7 +77,7 @@ class Board:
         bundle, overdue = self.view.forecaster.bundle, self._read()
         # If this worker was late to load a bundle, it has reissued with the old one since.
         if (changed := self.view.forecaster.bundle is not bundle) or overdue:
-            issue_due(self.desk, everything=changed)
+            issue_due(self.desk, self._read, everything=changed)
             self._due_since_s = math.inf
             self._read()
 

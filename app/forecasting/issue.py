@@ -1,7 +1,7 @@
 """Issuing live forecasts, and making hindcasts."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 
 from app.core.errors import FieldError
@@ -47,7 +47,8 @@ def due(view: View, statuses: Mapping[str, Status], now: datetime) -> list[str]:
     return [id_ for id_ in ids if id_ not in statuses or statuses[id_].due_at(now_s)]
 
 
-def issue_due(desk: Desk, *, everything: bool) -> None:
+def issue_due(desk: Desk, between: Callable[[], object] = tuple, *, everything: bool) -> None:
+    """`between` is called between two transactions."""
     done: set[str] = set()
     while True:
         # Found under the lock, so of several workers only the first has anything to do.
@@ -63,6 +64,7 @@ def issue_due(desk: Desk, *, everything: bool) -> None:
         if left == ids:
             return
         done.update(ids)
+        between()
 
 
 def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:

@@ -38,6 +38,8 @@ async def post_files(visit: Observer) -> Response:
     They are sent again for that, since the next request may reach another replica.
     """
     request, form = visit.request, dict[str, str]()
+    if visit.form:
+        raise FieldError.at("file", "send it in a multipart form")
     try:
         async with uploads.received(request, request.stream()) as (files, form):
             visit.require_token(form)

@@ -8,11 +8,10 @@ from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.auth import Keyring
-from app.api.inputs import RawBody
 from app.api.problems import TooManyAttemptsError
 from app.core.access import UnauthenticatedError, key_digest
 from app.store import sessions
-from app.web.visits import SESSION_COOKIE, Anyone, Form, Reader, Visit, fields_of, redirect, signed
+from app.web.visits import SESSION_COOKIE, Anyone, Form, Reader, Visit, redirect, signed
 
 router = APIRouter()
 
@@ -28,8 +27,8 @@ async def get_form(visit: Anyone, next: str = "/") -> Response:  # noqa: A002
 
 
 @router.post("/console/sign-in")
-async def sign_in(visit: Anyone, body: RawBody) -> Response:
-    form, say = fields_of(body), visit.language.say
+async def sign_in(visit: Anyone) -> Response:
+    form, say = visit.form, visit.language.say
     key, then = form.get("key", "").strip(), form.get("next", "/")
     keyring: Keyring = visit.request.app.state.keyring
     try:

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, TypedDict
 from urllib.parse import parse_qsl, urlencode
 
@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from app.api.auth import Keyring
-from app.api.inputs import RawBody
+from app.api.inputs import within_limit
 from app.core.access import Caller, ForbiddenError, Role, UnauthenticatedError, key_digest
 from app.core.errors import TooLargeError, UnavailableError
 from app.forecasting.board import Board
@@ -38,6 +38,7 @@ class Visit:
     language: Language
     caller: Caller | None = None
     secret: str = ""  # what it signed in with, which another site cannot know
+    form: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def board(self) -> Board:
@@ -69,7 +70,7 @@ class Visit:
     def require_token(self, form: Mapping[str, str]) -> None:
         given = form.get("csrf_token", "")
         if not hmac.compare_digest(given.encode(), self.token(given.partition(".")[0]).encode()):
-            raise ForbiddenError("the form is not from this sign-in; open its page again")
+            raise ForbiddenError("the form is not from this sign-in")
 
     def link(self, **changes: object) -> str:
         """This page's address, with other options."""
@@ -102,8 +103,11 @@ def language_of(request: Request) -> Language:
 
 async def arrive(request: Request) -> Visit:
     """Every page's first step."""
+    form = {}
     if request.method == "POST":
         _require_own_site(request)
+        if "urlencoded" in request.headers.get("content-type", ""):
+            form = await _fields(request)
     keyring: Keyring = request.app.state.keyring
     caller, secret = None, request.cookies.get(SESSION_COOKIE, "")
     if secret:
@@ -114,7 +118,7 @@ async def arrive(request: Request) -> Visit:
     if not caller and (secret := request.headers.get("authorization", "")):
         caller = await keyring.identify(request)
     request.scope["caller"] = caller and caller.name
-    visit = request.state.visit = Visit(request, language_of(request), caller, secret)
+    visit = request.state.visit = Visit(request, language_of(request), caller, secret, form)
     return visit
 
 
@@ -161,16 +165,20 @@ Observer = Annotated[Visit, Depends(_holding(Role.OBSERVER))]
 Reviewer = Annotated[Visit, Depends(_holding(Role.REVIEWER))]
 
 
-def fields_of(body: bytes) -> dict[str, str]:
+async def _fields(request: Request) -> dict[str, str]:
+    """Read before the sender is known, so that a lapsed sign-in does not lose what was typed."""
+    most_mb = 20 if request.cookies.get(SESSION_COOKIE) else 1
+    chunks = within_limit(request, request.stream(), most_mb * 10**6, f"{most_mb} MB")
+    text = b"".join([chunk async for chunk in chunks]).decode(errors="replace")
     try:
-        return dict(parse_qsl(body.decode(errors="replace"), True, max_num_fields=MAX_FIELDS))
+        return dict(parse_qsl(text, True, max_num_fields=MAX_FIELDS))
     except ValueError as error:
         raise TooLargeError(f"a form may hold {MAX_FIELDS:,} fields") from error
 
 
-def _own_form(visit: Reader, body: RawBody) -> dict[str, str]:
-    visit.require_token(form := fields_of(body))
-    return form
+async def _own_form(visit: Reader) -> Mapping[str, str]:
+    visit.require_token(visit.form)
+    return visit.form
 
 
-Form = Annotated[dict[str, str], Depends(_own_form)]
+Form = Annotated[Mapping[str, str], Depends(_own_form)]
