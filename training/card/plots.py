@@ -33,7 +33,7 @@ def skill_plot(card: Card) -> bytes:
     for axes in (days, totals):
         axes.axhline(0, color="grey", linestyle="--", label="climatology")
     days.legend()
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def reliability_plot(card: Card) -> bytes:
@@ -41,7 +41,7 @@ def reliability_plot(card: Card) -> bytes:
     issues = list(dict.fromkeys(row.issue for row in card.members))
     for axes, issue in zip(figure.subplots(1, len(issues), squeeze=False)[0], issues, strict=True):
         _reliability(axes, card, issue)
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def _reliability(axes: Axes, card: Card, issue: Issue) -> None:
@@ -60,7 +60,7 @@ def _reliability(axes: Axes, card: Card, issue: Issue) -> None:
     axes.legend()
 
 
-def _svg(figure: Figure) -> bytes:
+def as_svg(figure: Figure) -> bytes:
     # A fixed salt and no date, so that a repeated fit gives the same bytes.
     with mpl.rc_context({"svg.hashsalt": "brishti", "svg.fonttype": "none"}):
         figure.savefig(file := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})

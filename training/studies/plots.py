@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
 from app.core.distribution import Floats
-from training.card.plots import _svg
+from training.card.plots import as_svg
 from training.studies.study import Score
 
 _MOST_POINTS = 1_000
@@ -80,4 +80,4 @@ def _listing(names: Sequence[str], meaning: str) -> tuple[Figure, Axes]:
 
 
 def _text(figure: Figure) -> str:
-    return _svg(figure).decode()
+    return as_svg(figure).decode()
