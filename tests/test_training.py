@@ -123,7 +123,7 @@ def test_mistakes_stop_at_once_with_their_cause(fitted, tmp_path):
         failed(train("fit", days, *periods, *out), cause)
     failed(train("fit", days, *PERIODS, *out, "--members", "lightgbm,svm"), "'svm'", "kxdf")
     (register := tmp_path / "one.csv").write_text(
-        "id,lat,lon,timezone,rain_day_hour\nbhola,22,90,UTC,0"
+        "id,lat,lon,timezone,rain_day_hour\nelsewhere,22,90,UTC,0"
     )
     failed(train("fit", days, *PERIODS, *out, "--stations", register), "unknown station 'ambagan'")
     failed(train("fit", days, *PERIODS, "--out", fitted.parent), "no part of a bundle")

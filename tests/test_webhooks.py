@@ -241,7 +241,9 @@ def test_the_feed_pages_and_says_how_to_catch_up(service):
         page = ok(service.admin.get("/events", params={"after": page["next"], "limit": 2}))
         paged += page["events"]
     assert paged == whole
-    service.at("2022-07-20T07:00+06:00")
+    service.desk.clock.set("2022-07-20T07:00+06:00")
+    service.report(date="2022-07-20", rain_mm=0)  # nothing is pruned on the clock's word alone
+    service.at("2022-07-20T07:06+06:00")
     last = ok(service.admin.get("/events"))["next"]
     refused(service.admin.get("/events?after=1"), 410, "/alerts", f"after={last}")
     refused(service.admin.get(f"/events?after={last + 9}"), 410, "not in this log")

@@ -163,7 +163,8 @@ def _note(text: str) -> None:
 
 
 def _readings(archive: Archive) -> Readings:
-    notes = archive.set_aside
+    # Each cause at its first line, or one unknown station's rows would hide all the rest.
+    notes = list({(note.file, note.cause): note for note in archive.set_aside[::-1]}.values())[::-1]
     for note in notes[:SHOWN_NOTES]:
         _note(f"{note.outcome.capitalize()}: {note}")
     if len(notes) > SHOWN_NOTES:
