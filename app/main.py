@@ -53,7 +53,7 @@ Gauges give skill for a day or two, and cannot see an approaching cyclone. Where
 credits the data that the model was trained on.
 """
 
-SWITCH_S = 0.0005
+SWITCH_S = 0.0001
 _M_ARENA_MAX = -8
 
 RESOURCES = (
