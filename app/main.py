@@ -88,6 +88,7 @@ def create_app(desk: Desk) -> FastAPI:
     app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
     app.state.watch, app.state.notices = watch, alerts.Notices(watch)
     app.state.explainer = Explainer(board)
+    app.state.hindcasting = asyncio.Lock()
     app.state.long_job = asyncio.Lock()  # one at a time, for its memory
     app.state.tickers = board.ticker, watch.ticker, courier.ticker
     for resource in RESOURCES:

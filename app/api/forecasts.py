@@ -137,6 +137,9 @@ async def _live_or_past(
             raise FieldError.at("issue", "only a hindcast has a choice of issue; give `origin` too")
         return (await polls.station(name, part)).answer(request.headers)
     await authorise(request, Role.READER)
-    past = await run_in_threadpool(hindcast, polls.board.desk, name, origin, issue or Issue.MORNING)
+    # In turns: threads would only fight for Python's lock, and each hold a year of the network.
+    async with request.app.state.hindcasting:
+        asked = name, origin, issue or Issue.MORNING
+        past = await run_in_threadpool(hindcast, polls.board.desk, *asked)
     body = as_part(part, past.forecast.model_dump_json().encode(), past.members, past.outlook)
     return Response(body, media_type=part.media_type)

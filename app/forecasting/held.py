@@ -17,7 +17,8 @@ from app.store import observations
 from app.store.database import Connection
 
 BLOCK_DAYS = 64
-MOST_BLOCKS = 20  # the live forecasts use eight, and hindcasts the rest
+MOST_BLOCKS = 20
+LIVE_BLOCKS = 9  # the latest, which no look at the past may push out
 
 _STATION_DAYS_AT_ONCE = 4_000
 _VARIABLES = (RAIN, *WEATHER)
@@ -65,7 +66,7 @@ class HeldDays:
         added = [id_ for id_ in self._ids if id_ not in places]
         with old._lock:
             blocks = sorted(old._blocks.items()) if len(added) < len(places) and columns else []
-        for number, (seen, grid) in blocks[-MOST_BLOCKS // 2 :]:
+        for number, (seen, grid) in blocks[-LIVE_BLOCKS:]:
             if self._ids != old._ids:
                 values = np.where(
                     np.less(columns, 0), np.float32(np.nan), grid.values[..., columns]
@@ -87,7 +88,8 @@ class HeldDays:
             self._blocks[number] = block
             self._blocks.move_to_end(number)
             if len(self._blocks) > MOST_BLOCKS:
-                self._blocks.popitem(last=False)
+                live = sorted(self._blocks)[-LIVE_BLOCKS:]
+                del self._blocks[next(each for each in self._blocks if each not in live)]
 
 
 def _days_of(block: int) -> tuple[date, date]:

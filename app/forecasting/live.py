@@ -11,7 +11,7 @@ from app.core.repeats import Lags, repeats
 from app.core.screening import Reports, withheld, without
 from app.forecasting.held import HeldDays
 from app.inference.forecaster import SCREENED_LOOKBACK
-from app.store import verdicts
+from app.store import observations, verdicts
 from app.store.database import Connection
 
 # A station's last rain day may lie this far from UTC's date.
@@ -24,21 +24,31 @@ class LiveDays:
     def __init__(self, held: HeldDays, variables: Sequence[str], lookback: timedelta) -> None:
         self._held, self._variables, self._lookback = held, variables, lookback
         self._checked: tuple[Record, Lags] | None = None
+        # A large network is issued in many transactions, each of which asks for these.
+        self._read: tuple[object, Grid] | None = None
+        self._usable: tuple[Grid, object, Reports] | None = None
 
     def read(self, connection: Connection, now: datetime) -> Grid:
         """As reported. Call it before writing."""
         first, last = now.date() - SCREENED_LOOKBACK - _ZONE_SLACK, now.date() + _ZONE_SLACK
-        return self._held.read(connection, self._variables, first, last)
+        key, kept = (first, observations.last_submission(connection)), self._read
+        if kept is None or kept[0] != key:
+            kept = self._read = key, self._held.read(connection, self._variables, first, last)
+        return kept[1]
 
     def usable(self, connection: Connection, reported: Grid) -> Reports:
         """What forecasts may see of it."""
-        whole = reported.record()
-        record = whole.between(whole.last - self._lookback - 2 * _ZONE_SLACK, whole.last)
-        lags = self._repeats(whole)[:, -record.values.shape[1] :]
-        judged = verdicts.standing(connection, record.first, record.last)
-        reported = reported.between(record.first, record.last)
-        gauges = Gauges.of_reports(reported, judged.rejected)
-        return Reports(without(record, withheld(record, lags, judged)), gauges, reported.modelled)
+        first = reported.last - self._lookback - 2 * _ZONE_SLACK
+        judged, kept = verdicts.standing(connection, first, reported.last), self._usable
+        key = [list(each.rows()) for each in (judged.accepted, judged.rejected)]
+        if kept is None or kept[0] is not reported or kept[1] != key:
+            whole, recent = reported.record(), reported.between(first, reported.last)
+            record = whole.between(first, whole.last)
+            lags = self._repeats(whole)[:, -record.values.shape[1] :]
+            usable = without(record, withheld(record, lags, judged))
+            reports = Reports(usable, Gauges.of_reports(recent, judged.rejected), recent.modelled)
+            kept = self._usable = reported, key, reports
+        return kept[2]
 
     def _repeats(self, record: Record) -> Lags:
         """Worked out again only for the stations whose values have changed."""
