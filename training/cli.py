@@ -110,8 +110,7 @@ def hindcast_command(
     date_order: terminal.DateOrderOption = None,
 ) -> None:
     """Write what the service would have said on each past day."""
-    if last < first:
-        raise InvalidError("--to comes before --from")
+    period = terminal.day_range(first, last)
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
     if totals and not forecaster.bundle.totals:
@@ -121,9 +120,8 @@ def hindcast_command(
     )
     if out.resolve() in {path.resolve() for path in (*expand(files), stations)}:
         raise InvalidError(f"--out {out} is one of the input files")
-    _check_cover(forecaster, readings, first.date(), last.date())
+    _check_cover(forecaster, readings, *period)
     with out.open("w", encoding="utf-8", newline="") as file:
-        period = first.date(), last.date()
         file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals))
     typer.echo(f"Wrote {out}")
 

@@ -26,8 +26,6 @@ from app.forecasting.receipts import PastImport, Undone
 
 router = APIRouter(tags=["Observations"])
 
-_LAST_ID = 2**31 - 1
-
 
 class Imports(BaseModel):
     imports: list[PastImport] = Field(description="Those that changed something, newest first.")
@@ -38,14 +36,18 @@ def list_imports(
     _: Reader,
     board: TheBoard,
     limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
-    before: Annotated[int, Query(ge=1, le=_LAST_ID, description="An import's id.")] = _LAST_ID,
+    before: Annotated[
+        int, Query(ge=1, le=importing.LAST_ID, description="An import's id.")
+    ] = importing.LAST_ID,
 ) -> Imports:
     return Imports(imports=importing.past_imports(board.desk, limit, before - 1))
 
 
 @router.delete("/imports/{id}", summary="Undo an import")
 def undo_import(
-    _: Reviewer, number: Annotated[int, Path(alias="id", ge=1, le=_LAST_ID)], board: TheBoard
+    _: Reviewer,
+    number: Annotated[int, Path(alias="id", ge=1, le=importing.LAST_ID)],
+    board: TheBoard,
 ) -> Undone:
     """Its values give way to those that they replaced. Later corrections stand."""
     undone = importing.undo_import(board.desk, number)

@@ -70,7 +70,9 @@ def list_imports(
 
 @commands.command()
 def undo(
-    number: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="From `list`.")],
+    number: Annotated[
+        int, typer.Argument(metavar="ID", min=1, max=importing.LAST_ID, help="From `list`.")
+    ],
 ) -> None:
     """Remove an import's values, and restore those it replaced. Later corrections stand."""
     undone = importing.undo_import(open_desk(load_settings()), number)

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from app.core.distribution import Floats
 from app.core.quality import displaced
 from app.core.readings import Readings, station_days
+from app.core.screening import Mask
 from app.core.variables import CODES, MODELLED, RAIN, VARIABLES, Period
-
-Mask = NDArray[np.bool_]
 
 # A day's amount, its trace and the days that it covers are one statement.
 _STATEMENT = np.array(

@@ -16,6 +16,8 @@ from app.store import forecasts, imports, setup, watches
 from app.store.database import Connection
 from app.store.writing import Submission, Writer
 
+LAST_ID = 2**31 - 1  # that the store's column holds
+
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 

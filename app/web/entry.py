@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -63,14 +63,18 @@ def post_grid(
     return redirect("/console/data", date=day, columns=columns, done=saved)
 
 
+def require_within_record(day: date, now: datetime) -> None:
+    if not EARLIEST_DAY < day <= now.date() + 2 * DAY:
+        raise FieldError.at("date", f"{day} is in the future, or too long ago")
+
+
 def _grid(visit: Visit, day: date | None, columns: Columns, form: Mapping[str, str]) -> Grid:
     desk, own = visit.board.desk, visit.holder(Role.READER).stations
     stations = [s for s in visit.board.register() if s.active and (own is None or s.id in own)]
     stations.sort(key=lambda station: station.name.casefold())
     now, calendars = desk.clock(), Counter(station.calendar for station in stations)
     day = day or (calendars.most_common(1)[0][0].last_rain_day(now) if stations else now.date())
-    if not EARLIEST_DAY < day <= now.date() + 2 * DAY:
-        raise FieldError.at("date", f"{day} is in the future, or too long ago")
+    require_within_record(day, now)
     variables = (RAIN, *WEATHER) if columns == "all" else visit.board.view.manifest.variables
     with desk.database.read() as connection:
         stored = observations.load(connection, [s.id for s in stations], day, day)

@@ -59,7 +59,9 @@ async def post_files(visit: Observer) -> Response:
 
 
 @router.post("/console/imports/{number}/undo")
-def undo(visit: Reviewer, number: Annotated[int, Path(ge=1, le=2**31 - 1)], _: Form) -> Response:
+def undo(
+    visit: Reviewer, number: Annotated[int, Path(ge=1, le=importing.LAST_ID)], _: Form
+) -> Response:
     importing.undo_import(visit.board.desk, number)
     visit.board.refresh()
     return redirect("/console/files", done="undone")

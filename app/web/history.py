@@ -8,10 +8,11 @@ from app.api.inputs import IsoDay
 from app.api.observations import day_history
 from app.core.access import Role
 from app.core.errors import FieldError
-from app.core.raindays import DAY, EARLIEST_DAY
+from app.core.raindays import DAY
 from app.core.readings import Readings
 from app.core.variables import CODES, FILED, MODELLED, RAIN, RAIN_QUALIFIERS, SO_FAR
 from app.forecasting import ingest
+from app.web.entry import require_within_record
 from app.web.visits import Form, Observer, Reader, redirect
 
 router = APIRouter()
@@ -26,8 +27,7 @@ _ERASED = {name: (name,) for name in FILED} | {
 @router.get("/console/data/{name}/{day}")
 def get_history(visit: Reader, name: str, day: IsoDay) -> Response:
     desk, station = visit.board.desk, visit.board.register().find(name)
-    if not EARLIEST_DAY < day <= desk.clock().date() + 2 * DAY:
-        raise FieldError.at("date", f"{day} is in the future, or too long ago")
+    require_within_record(day, desk.clock())
     found, own = day_history(desk, station, day), visit.holder(Role.READER).stations
     versions = sorted(found.history, key=lambda version: CODES[version.field])
     return visit.page(
