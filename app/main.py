@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import demo
@@ -34,6 +34,8 @@ from app.api import (
     webhooks,
 )
 from app.api.auth import Keyring, RequireKey
+from app.api.cors import AllowOpenReads
+from app.api.parameters import refuse_unknown_parameters
 from app.api.polls import Polls, PollShortcut
 from app.api.tracking import LimitRate, Track
 from app.core.simulator import LABEL
@@ -92,7 +94,9 @@ def create_app(desk: Desk) -> FastAPI:
     app.state.long_job = asyncio.Lock()  # one at a time, for its memory
     app.state.tickers = board.ticker, watch.ticker, courier.ticker
     for resource in RESOURCES:
-        app.include_router(resource.router)
+        # A probe must not fail for a parameter of its own.
+        strict = [] if resource in (health, metrics) else [Depends(refuse_unknown_parameters)]
+        app.include_router(resource.router, dependencies=strict)
     console.install(app)
     problems.install(app)
     app.add_middleware(PollShortcut, polls=app.state.polls)
@@ -101,6 +105,8 @@ def create_app(desk: Desk) -> FastAPI:
         app.add_middleware(RequireKey, keyring=app.state.keyring)
     if per_minute := desk.settings.requests_per_minute:
         app.add_middleware(LimitRate, per_minute=per_minute)
+    if not desk.settings.private:
+        app.add_middleware(AllowOpenReads)
     app.add_middleware(Track)
     return app
 

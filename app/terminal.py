@@ -36,6 +36,7 @@ VariableOption = Annotated[
     typer.Option(metavar="FIELD", help="Such as rain_mm, for a table that does not name its own."),
 ]
 UnitsOption = Annotated[Units | None, typer.Option(help="For files that do not say theirs.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Report, but store nothing.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 TimezoneOption = Annotated[
     str | None, typer.Option(help="For register rows without one, such as Asia/Dhaka.")

@@ -10,10 +10,10 @@ from tempfile import mkdtemp
 import numpy as np
 from pydantic import SecretStr
 
+from app import backups
 from app.core.raindays import DAY, system_clock
 from app.core.simulator import LABEL, simulate
 from app.core.stations import Station
-from app.forecasting import backups
 from app.forecasting.desk import Desk
 from app.forecasting.ingest import load_record
 from app.forecasting.issue import issue_due

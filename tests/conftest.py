@@ -52,7 +52,9 @@ def clock():
 
 @contextmanager
 def _running(desk):
-    config = uvicorn.Config(app := create_app(desk), log_level="warning", ws="none")
+    config = uvicorn.Config(
+        app := create_app(desk), log_level="warning", ws="none", date_header=False
+    )
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -102,3 +104,22 @@ def bundle():
 def monsoon():
     """Simulated days on both sides of the clock's."""
     return simulate(STATIONS, date(2022, 5, 20), date(2022, 6, 30), seed=1)
+
+
+@pytest.fixture
+def visitor():
+    """A browser of its own at a service, signed in with a key if one is given."""
+    clients = []
+
+    def visiting(service, key=ADMIN_KEY):
+        client = httpx.Client(
+            base_url=service.anyone.base_url, headers={"Accept": "text/html"}, verify=False
+        )
+        clients.append(client)
+        key = key["Authorization"].split()[1] if isinstance(key, dict) else key
+        assert not key or client.post("/console/sign-in", data={"key": key}).status_code == 303
+        return client
+
+    yield visiting
+    for client in clients:
+        client.close()

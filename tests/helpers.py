@@ -9,6 +9,9 @@ import pytest
 
 from app.alerts.watch import Watch
 from app.core.access import Caller, Role
+from app.core.reader import RecordReader
+from app.core.record import Grid
+from app.core.seasonal_checks import seasonal_flags
 from app.core.stations import Station
 from app.core.variables import CODES
 from app.forecasting.desk import Desk
@@ -172,3 +175,10 @@ def failed(result, *words):
 def succeeded(result):
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def flags_of(record, network):
+    """The seasonal checks' flags on a record of plain readings."""
+    grid = Grid.empty(record.variables, record.station_ids, record.first, record.last)
+    grid.values[: len(record.variables)] = record.values
+    return seasonal_flags(RecordReader(grid), network, network.everyone, record.first)

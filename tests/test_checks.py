@@ -8,22 +8,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.core.flags import find_flags, spells
+from app.core.flags import spells
 from app.core.network import Network
 from app.core.peers import Peers
+from app.core.reader import observed_record
 from app.core.readings import Readings
-from app.core.record import Record
 from app.core.repeats import MEMORY, repeats
 from app.core.screening import Verdicts, faults_in_hindsight, for_hindcast, withheld
 from app.core.simulator import simulate
-from tests.helpers import STATIONS
+from tests.helpers import STATIONS, flags_of
 from training.climatology import estimate_normals
 
 FIRST, LAST = date(2019, 1, 1), date(2022, 12, 31)
 VARIABLES = ["rain_mm", "temp_mean_c", "humidity_pct", "sunshine_h"]
 IDS = [station.id for station in STATIONS]
 DHAKA = IDS.index("dhaka")
-SOUND = Record.from_readings(simulate(STATIONS, FIRST, LAST, seed=5), VARIABLES, IDS, FIRST, LAST)
+SOUND = observed_record(simulate(STATIONS, FIRST, LAST, seed=5), VARIABLES, IDS, FIRST, LAST)
 NETWORK = Network.covering(STATIONS, STATIONS, estimate_normals(SOUND, STATIONS))
 
 
@@ -40,7 +40,7 @@ def record():
 
 
 def flagged(record):
-    return find_flags(record, NETWORK, NETWORK.everyone, FIRST, Verdicts.none())
+    return flags_of(record, NETWORK)
 
 
 def new_flags(record):

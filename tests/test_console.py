@@ -3,8 +3,6 @@
 import re
 from string import Formatter
 
-import httpx
-import pytest
 from babel.messages.extract import extract_from_dir
 
 from app.store import keys
@@ -14,25 +12,6 @@ from app.web.pages import TEMPLATES
 from tests.helpers import ADMIN_KEY, SUNAMGANJ, ok, on_sqlite, refused, station
 
 GRID = "/console/data?date=2022-06-16"
-
-
-@pytest.fixture
-def visitor():
-    """A browser of its own at a service, signed in with a key if one is given."""
-    clients = []
-
-    def visiting(service, key=ADMIN_KEY):
-        client = httpx.Client(
-            base_url=service.anyone.base_url, headers={"Accept": "text/html"}, verify=False
-        )
-        clients.append(client)
-        key = key["Authorization"].split()[1] if isinstance(key, dict) else key
-        assert not key or client.post("/console/sign-in", data={"key": key}).status_code == 303
-        return client
-
-    yield visiting
-    for client in clients:
-        client.close()
 
 
 def token(client):

@@ -38,10 +38,10 @@ def test_an_update_and_a_cancel_name_every_earlier_message(start):
     service = start(**AUTHORITY)
     ok(service.admin.patch("/rules/heavy-rain", json={"lead_days": 0}))
     assert messages(service) == []
+    found = []
     for rain_mm in (60, 70, 7):
         service.report("dhaka", date="2022-06-16", rain_mm=rain_mm)
-        service.alerts()
-    found = messages(service)
+        found += messages(service)
     assert [texts(m, "msgType") + texts(m, "status") for m in found] == [
         [kind, "Actual"] for kind in ("Alert", "Update", "Cancel")
     ]

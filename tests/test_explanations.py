@@ -6,8 +6,8 @@ import pytest
 import shap
 
 from app.core.raindays import Issue
+from app.core.reader import observed_record
 from app.core.readings import Readings
-from app.core.record import Record
 from app.inference.forecaster import Forecaster
 from app.inference.shapley import groups_for, with_only
 from app.store import writing
@@ -53,7 +53,7 @@ def test_it_matches_shap_on_whole_forecasts(
 
     forecaster, day = Forecaster(bundle, STATIONS), date(2022, 6, 16)
     network, place = forecaster.network, forecaster.network.places["dhaka"]
-    record = Record.from_readings(
+    record = observed_record(
         readings, bundle.manifest.variables, network.ids, date(2022, 5, 1), day
     )
     groups = groups_for(network, record, place)

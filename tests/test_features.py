@@ -11,8 +11,8 @@ from app.core.lookahead import latest_rows
 from app.core.network import Network
 from app.core.normals import Normals
 from app.core.raindays import Issue
+from app.core.reader import observed_record
 from app.core.readings import Readings
-from app.core.record import Record
 from app.core.screening import Verdicts, for_hindcast
 from app.core.simulator import simulate
 from app.core.stations import distances_km, offsets_km
@@ -35,7 +35,7 @@ def at_here(rows, issue=Issue.MORNING, stations=TRIO):
     mean = np.broadcast_to(np.float32([2, 80]), (365, 3, 2))
     network = Network(stations, Normals(mean, mean * 0 + 2, mean, mean, mean), np.ones(3, bool))
     readings = Readings.from_rows([(s, ORIGIN - timedelta(ago), v, x) for s, ago, v, x in rows])
-    record = Record.from_readings(readings, VARIABLES, network.ids, FIRST, LAST)
+    record = observed_record(readings, VARIABLES, network.ids, FIRST, LAST)
     names = feature_names(VARIABLES)
     row = features(names, network, record, ORIGINS, np.array([0]), issue)[0, 0]
     return dict(zip(names, row, strict=True))
@@ -108,7 +108,7 @@ def test_the_morning_knows_what_was_read_with_the_gauge():
     variables = ["rain_mm", "humidity_pct", "humidity_at_reading_pct"]
     mixed = [TRIO[0], TRIO[1].model_copy(update={"rain_day_hour": 9})]
     network = Network(mixed, None, np.ones(2, bool))
-    record = Record.from_readings(Readings.from_rows([]), variables, network.ids, ORIGIN, ORIGIN)
+    record = observed_record(Readings.from_rows([]), variables, network.ids, ORIGIN, ORIGIN)
     rows = latest_rows(network, record, ORIGINS, network.calendar_of[0], Issue.MORNING)
     assert rows[:, 0].tolist() == [[0, -1], [-1, -1], [0, -1]]
 
@@ -133,7 +133,7 @@ def test_nothing_after_the_issue_time_moves_a_forecast(bundle, mix, issue, seed)
     stations = [s.model_copy(update=c) for s, c in zip(STATIONS, mix, strict=False)]
     forecaster, random = Forecaster(bundle, stations), np.random.default_rng(seed)
     then, other = (
-        Record.from_readings(
+        observed_record(
             simulate(stations, FIRST, LAST, each),
             bundle.manifest.variables,
             forecaster.network.ids,

@@ -12,7 +12,7 @@ from app.core.distribution import LADDER_MM, Distribution
 from app.core.errors import BundleError
 from app.core.network import Network
 from app.core.raindays import Issue
-from app.core.record import Record
+from app.core.reader import observed_record
 from app.core.simulator import simulate
 from app.core.totals import over_spans, usual_steps
 from app.inference.graph import Graph
@@ -102,7 +102,7 @@ def test_intervals_do_not_narrow_when_stations_only_repeat_each_other():
 def test_normals_match_the_record_and_rule_nothing_out():
     first, last = date(1991, 1, 1), date(2020, 12, 31)
     readings = simulate(FEW, first, last)
-    record = Record.from_readings(readings, ["rain_mm"], [s.id for s in FEW], first, last)
+    record = observed_record(readings, ["rain_mm"], [s.id for s in FEW], first, last)
     record.rain[::2] = np.nan
     usual = Distribution.from_steps(estimate_normals(record, FEW).steps.astype(float))
     for amount in (1, 11, 44):
@@ -114,7 +114,7 @@ def test_normals_match_the_record_and_rule_nothing_out():
 def test_normal_totals_match_the_record():
     first, last = date(1991, 1, 1), date(2020, 12, 31)
     readings = simulate(FEW, first, last)
-    record = Record.from_readings(readings, ["rain_mm"], [s.id for s in FEW], first, last)
+    record = observed_record(readings, ["rain_mm"], [s.id for s in FEW], first, last)
     steps = usual_steps(estimate_normals(record, FEW), record.days[:, None], np.arange(len(FEW)))
     above = (
         over_spans(outcomes(record, record.days))

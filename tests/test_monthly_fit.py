@@ -10,7 +10,7 @@ from app.core.gauges import Gauges
 from app.core.month_sums import TREND
 from app.core.network import Network
 from app.core.raindays import Issue
-from app.core.screening import Reports
+from app.core.reader import Reports
 from app.core.simulator import simulate
 from app.core.variables import CODES
 from app.inference.estimator import Estimator
@@ -58,7 +58,7 @@ def july(bundle, estimator, record, year):
         silence, np.array([day], "M8[D]"), first, Issue.MORNING
     )
     found = outlook(
-        estimator, Reports.of_gauges(known, Gauges.of_days(known)), day, first, Issue.MORNING, daily
+        estimator, Reports(known, Gauges.of_days(known)), day, first, Issue.MORNING, daily
     )
     return BASES[found.basis[1, 0, 0]], (found.sums.dry_days - found.normal.dry_days)[1, 0]
 

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standard_precip.spi import SPI
 
-from app.core.gauges import Gauges, ObservedMonths
+from app.core.gauges import ObservedMonths
 from app.core.months import month_range
+from app.core.reader import RecordReader
 from app.core.readings import Readings
 from app.core.record import Grid
 from app.core.simulator import simulate
@@ -41,7 +42,7 @@ def two_months(changes):
         amount, span = value if isinstance(value, tuple) else (value, None)
         rows += [("a", day, "rain_mm", amount), ("a", day, "rain_days", span)]
     grid = Grid.empty(["rain_mm"], ["a"], min(days), max(days)).updated(Readings.from_rows(rows))
-    gauges = Gauges.of_reports(grid, Readings.from_rows([]))
+    gauges = RecordReader(grid).gauges()
     months = ObservedMonths.of(gauges, month_range(min(days), max(days)))
     table = np.hstack([months.days, months.dry_days, months.rain_mm, months.longest_dry_spell])
     return [tuple(None if np.isnan(cell) else cell for cell in row) for row in table]

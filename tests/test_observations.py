@@ -79,9 +79,9 @@ def test_many_stations_by_any_of_their_names(service):
 
 
 def test_a_value_out_of_season_is_flagged_and_still_counts(service, clock):
-    assert service.report(date=DAY, rain_mm=362)["flags"] == []
+    assert service.report(date=DAY, rain_mm=240)["flags"] == []
     clock.set("2023-01-10T07:00+06:00")
-    receipt = service.report(date="2023-01-10", rain_mm=362, temp_mean_c=-5)
+    receipt = service.report(date="2023-01-10", rain_mm=240, temp_mean_c=-5)
     assert [flag["field"] for flag in receipt["flags"]] == ["rain_mm", "temp_mean_c"]
     rain = receipt["forecast"]["days"][0]["rain_mm"]
     assert rain["mean"] > rain["normal"]

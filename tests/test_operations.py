@@ -9,7 +9,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.forecasting import backups, bundles
+from app import backups
+from app.forecasting import bundles
 from app.forecasting.stations import open_desk
 from app.settings import Settings
 from app.store import archive
@@ -55,7 +56,7 @@ def test_workers_count_together_and_log_no_secret(store):
         polls = "brishti_request_seconds_count", "/stations/{id}/forecast", "200", "GET"
         eventually(lambda: scraped(client).get(polls) == 20)
         report = {"date": str(datetime.now(UTC).date()), "rain_mm": 1}
-        path, headers = "/stations/sylhet/observations?token=hunter2", {"X-Request-ID": "mine-1"}
+        path, headers = "/stations/sylhet/observations?_token=hunter2", {"X-Request-ID": "mine-1"}
         answer = client.post(path, json=report, auth=("", ADMIN_KEY), headers=headers)
         assert answer.headers["x-request-id"] == "mine-1"
         given = client.get("/nothing%0A", headers={"X-Request-ID": "a b"}).headers["x-request-id"]
@@ -92,11 +93,18 @@ def receiver():
         yield refusing
 
 
+def uncounted(document):
+    """Without what a restore moves on: counts, and the cause and time of the last message."""
+    if isinstance(document, dict):
+        moved = "revision", "sequence", "cause", "updated_at", "issued_at"
+        return {name: uncounted(part) for name, part in document.items() if name not in moved}
+    return [*map(uncounted, document)] if isinstance(document, list) else document
+
+
 def contents(desk):
     with desk.database.read() as connection:
-        tables = (
-            t for t in metadata.sorted_tables if t.name not in ("versions", "forecasts", "watches")
-        )
+        moved_on = "versions", "forecasts", "watches", "alerts"
+        tables = (table for table in metadata.sorted_tables if table.name not in moved_on)
         return {t.name: sorted(connection.execute(t.select()).all(), key=repr) for t in tables}
 
 
@@ -123,7 +131,7 @@ def test_a_restored_backup_serves_the_same(
     assert contents(open_desk(settings, clock)) == contents(service.desk)
     other = start(home=settings.home, database_url=url)
     for path in ("/forecasts", "/alerts", "/stations"):
-        assert other.anyone.get(path).content == service.anyone.get(path).content
+        assert uncounted(ok(other.anyone.get(path))) == uncounted(ok(service.anyone.get(path)))
     report = {"date": "2022-06-16", "rain_mm": 2}
     assert ok(other.anyone.post(f"/stations/{id_}/observations", json=report, headers=reviewer))[
         "corrected"

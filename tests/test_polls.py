@@ -59,4 +59,4 @@ def test_replicas_show_each_others_writes(start):
     assert other.forecast("dhaka")["revision"] == 2
     ok(one.admin.post("/stations", json=SUNAMGANJ))
     assert other.report("sunamganj", date="2022-06-15", rain_mm=4)["forecast"]
-    assert other.forecast("sunamganj")["stations_reported"] == 1
+    assert other.forecast("sunamganj")["stations_reported"] == 2  # with Sylhet's later day

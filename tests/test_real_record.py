@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 
 from app.api.forecasts import EXAMPLE
-from app.core.flags import find_flags
 from app.core.raindays import Issue, day_range, system_clock
-from app.core.record import Record
+from app.core.reader import observed_record
 from app.core.routing import CLASSES, route
 from app.core.screening import Verdicts, for_hindcast
 from app.core.summary import Summary
@@ -21,7 +20,7 @@ from app.forecasting.ingest import load_record
 from app.inference.forecaster import Forecaster
 from app.readers.files import read_files
 from app.readers.sources import expand
-from tests.helpers import REGISTER, STATIONS, known, ok, on_sqlite, succeeded
+from tests.helpers import REGISTER, STATIONS, flags_of, known, ok, on_sqlite, succeeded
 from training.evaluate import claimed_skill, inputs_and_truth
 
 pytestmark = pytest.mark.skipif("BMD_RECORD" not in os.environ, reason="BMD_RECORD is not set")
@@ -46,7 +45,7 @@ def test_the_days_before_sylhets_flood_raise_its_forecast(service, readings):
 def test_the_shipped_bundle_earns_its_scores(bundle, readings):
     manifest, ids = bundle.manifest, [station.id for station in STATIONS]
     period = manifest.trained.first, manifest.scored.last
-    record = Record.from_readings(readings, manifest.variables, ids, *period)
+    record = observed_record(readings, manifest.variables, ids, *period)
     forecaster = Forecaster(bundle, STATIONS)
     known, truth = inputs_and_truth(record, forecaster.network.peers)
     skill = claimed_skill(forecaster, known, truth, manifest.scored, Issue.MORNING, 0)
@@ -57,8 +56,8 @@ def test_the_shipped_bundle_earns_its_scores(bundle, readings):
 def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readings):
     network = Forecaster(bundle, STATIONS).network
     first, last = date(1961, 1, 1), date(2023, 12, 31)
-    record = Record.from_readings(readings, bundle.manifest.variables, network.ids, first, last)
-    flags = find_flags(record, network, network.everyone, first, Verdicts.none())
+    record = observed_record(readings, bundle.manifest.variables, network.ids, first, last)
+    flags = flags_of(record, network)
     rain = [flag for flag in flags if flag.field == "rain_mm"]
     years = {(flag.check, flag.station, flag.date.year) for flag in rain}
     assert years >= {("copied", "dhaka", 1990), ("copied", "chattogram", 2007)}
@@ -84,9 +83,7 @@ def test_routing_and_the_heavy_rain_rule_earn_their_scores(service, readings, br
         (date(2014, 10, 1), date(2024, 1, 1)),
     )
     network = forecaster.network
-    record = Record.from_readings(
-        readings, forecaster.bundle.manifest.variables, network.ids, *period
-    )
+    record = observed_record(readings, forecaster.bundle.manifest.variables, network.ids, *period)
     known, origins = (
         for_hindcast(record, network.peers, Verdicts.none()),
         day_range(date(2015, 12, 31), date(2023, 12, 30)),

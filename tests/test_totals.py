@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.raindays import Issue
-from app.core.record import Record
+from app.core.reader import observed_record
 from app.core.simulator import simulate
 from app.core.totals import SPANS, over_spans
 from app.inference.forecaster import Forecaster
@@ -30,7 +30,7 @@ def test_totals_agree_with_their_days_in_any_season(bundle, season, issue, wetne
     origin, forecaster = date(2022, 1, 1) + timedelta(season), Forecaster(bundle, STATIONS)
     network, period = forecaster.network, (origin - timedelta(40), origin - timedelta(silent_days))
     readings = simulate(STATIONS, *period, season)
-    record = Record.from_readings(readings, bundle.manifest.variables, network.ids, *period)
+    record = observed_record(readings, bundle.manifest.variables, network.ids, *period)
     record.rain[:] *= wetness
     origins = np.array([origin], "M8[D]")
     outcome = forecaster.forecast(record, origins, network.everyone, issue)

@@ -101,9 +101,8 @@ def test_json_needs_no_media_type_and_can_be_a_dry_run(service):
 
 
 def test_a_correction_by_hand_yields_only_to_overwrite(service):
-    first = rain(service, 0)
+    rain(service, 0)
     service.report(date=DAY, rain_mm=12)
-    undo(service, first)
     for value in (0, "T"):
         report = rain(service, value)
         assert (report["kept"], report["import_id"]) == (1, None)
@@ -171,7 +170,7 @@ def test_model_output_never_replaces_a_reading_or_passes_for_one(service):
     ]
     assert service.report(date=DAY, rain_mm=9, modelled=True)["kept"] == 1
     undo(service, gauge)
-    assert held(service) == [{"rain_mm": 2, "modelled": True}]
+    assert held(service) == [{"rain_mm": 9, "modelled": True}]
 
     gauge = rain(service, 3)
     service.report(date=DAY, humidity_pct=90)

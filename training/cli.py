@@ -11,6 +11,7 @@ from app import terminal
 from app.core.errors import InvalidError
 from app.core.normals import BORROW_KM
 from app.core.raindays import EARLIEST_DAY, Issue
+from app.core.reader import is_model_output
 from app.core.readings import Readings
 from app.core.variables import NAMES, WEATHER
 from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
@@ -70,6 +71,8 @@ def fit_command(
         raise InvalidError(f"{name}: its gaps are filled with zeros, which a model would learn")
     readings = _readings(archive)
     del archive
+    if modelled := int(is_model_output(readings).sum()):
+        _note(f"Left out, being model output: the days of {modelled:,} values")
     data = split(readings, register, train_until.date(), validate_until.date())
     if unused := sorted(set(readings.station_ids()) - set(data.record.station_ids)):
         _note(f"Left out, being inactive or without rain in training: {', '.join(unused)}")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from app.core.errors import InvalidError
 from app.core.peers import Peers
 from app.core.raindays import YEAR_DAYS, Days, day_range
+from app.core.reader import is_model_output, observed_record
 from app.core.readings import Readings
 from app.core.record import Record
 from app.core.screening import Mask, faults_in_hindsight, without
@@ -40,13 +41,16 @@ class Split:
 
 def split(readings: Readings, register: Register, train_until: date, validate_until: date) -> Split:
     """Cut the record by date. Years after validation decide nothing but the scored period."""
+    readings = readings[~is_model_output(readings)]
+    if not len(readings):
+        raise InvalidError("the files hold only model output, and a model must learn from gauges")
     first, last = readings.day.min().item(), readings.day.max().item()
     early = readings[(readings.day <= np.datetime64(train_until)) & ~np.isnan(readings.value)]
     counts = np.bincount(early.variable, minlength=len(CODES))
     variables = [RAIN, *(name for name in WEATHER if counts[CODES[name]] >= LEAST_TRAINING_DAYS)]
     rainy = set(early[early.variable == CODES[RAIN]].station_ids())
     stations = [station for station in register if station.id in rainy and station.active]
-    record = Record.from_readings(readings, variables, [s.id for s in stations], first, last)
+    record = observed_record(readings, variables, [s.id for s in stations], first, last)
     cuts = np.array([train_until, validate_until], "M8[D]")
 
     def periods(held: Record, kind: str) -> list[Days]:

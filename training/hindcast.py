@@ -8,14 +8,14 @@ import numpy as np
 import orjson
 
 from app.core.raindays import Issue
+from app.core.reader import RecordReader
 from app.core.readings import Readings
-from app.core.record import Record
 from app.core.routing import CLASSES
 from app.core.scores import DECILES
-from app.core.screening import Verdicts, for_hindcast
 from app.core.summary import TOTAL_THRESHOLDS_MM, Summary
 from app.core.totals import SPANS
 from app.inference.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
+from app.inference.prediction import Prediction
 from app.terminal import progress
 from training.dataset import batches
 
@@ -41,13 +41,13 @@ def hindcast(
 ) -> Iterator[str]:
     """The file's text, in pieces. It covers the stations that the readings name."""
     network, variables = forecaster.network, forecaster.bundle.manifest.variables
-    held = Record.from_readings(readings, variables, network.ids, first - SCREENED_LOOKBACK, last)
-    record = for_hindcast(held, network.peers, Verdicts.none())
+    reader = RecordReader.of(readings, variables, network.ids, (first - SCREENED_LOOKBACK, last))
+    reports = reader.for_hindcast(network.peers)
     ids = [id_ for id_ in readings.station_ids() if id_ in network.places]
     targets = np.array([network.places[id_] for id_ in ids])
     yield ",".join(TOTAL_COLUMNS if totals else COLUMNS) + "\n"
     for origins in progress(batches(first, last, len(network.ids)), "Hindcasting"):
-        outcome = forecaster.forecast(record, origins, targets, issue)
+        outcome = Prediction(forecaster, reports, origins, targets, issue).outcome
         if totals:
             summary = Summary.of(forecaster.totals(outcome, origins, targets), TOTAL_THRESHOLDS_MM)
         else:

@@ -3,16 +3,16 @@
 import datetime as dt
 from typing import Literal
 
-from pydantic import AwareDatetime, computed_field
+from pydantic import AwareDatetime, ConfigDict, Field, computed_field
 
 from app.alerts.rules import Level, Terms
 from app.core.raindays import Issue
-from app.core.routing import Ruling
+from app.core.routing import Intensity, Ruling
 from app.forecasting.document import Day, Part, Reviewed
 from app.inference.fallback import Basis
 
 Status = Literal["active", "cancelled", "expired"]
-Cause = Literal["reports", "correction", "review", "rule", "time"]
+Cause = Literal["reports", "correction", "review", "rule", "time", "restore"]
 ReviewStatus = Literal["open", "lapsed"] | Ruling
 
 
@@ -47,6 +47,16 @@ class Doubt(Part):
     cause: str
 
 
+class HeavyReport(Part):
+    """A recent day's heavy rain, at the station or near it."""
+
+    station: str
+    date: dt.date
+    rain_mm: float
+    raised_it: bool = False
+    """It was known when a forecast window joined the alert, so taking it back can end that."""
+
+
 class Stamp(Part):
     """Which forecast."""
 
@@ -59,7 +69,7 @@ class Stamp(Part):
 class Alert(Part):
     id: str
     sequence: int
-    """Rises with each message about this alert. Drop one that is not above the last."""
+    """Rises with each message, by far at a restore. Drop one that is not above the last."""
     status: Status
     """Neither `cancelled` nor `expired` is an all-clear."""
     cause: Cause
@@ -78,6 +88,8 @@ class Alert(Part):
     """Those that met the rule."""
     flags: list[Doubt]
     forecast: Stamp | None
+    leans_on: list[HeavyReport] = Field([])
+    """The heavy reports that weigh most in its forecast windows."""
     terms: Terms
 
     @computed_field  # type: ignore[prop-decorator]
@@ -136,3 +148,14 @@ class Review(Part):
     model: Figures
     decisions: list[Decision]
     """Oldest first."""
+
+
+class Seen(Part):
+    """What a reviewer had before them. If it has changed since, the decision gets 409."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    decisions: int | None = Field(None, ge=0, le=1_000)
+    """How many the review had. 0 for a day that had no review."""
+    class_: Intensity | None = Field(None, alias="class")
+    """The likeliest class. Only a confirmation is held to it."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.alerts import past, rulebook
 from app.alerts.documents import Alert
-from app.alerts.lifecycle import ended
+from app.alerts.lifecycle import with_status
 from app.alerts.publish import publish
 from app.alerts.windows import Windows
 from app.core.errors import InvalidError
@@ -61,7 +61,9 @@ class Drill:
             yield
         finally:
             active = (alert for alert in self._sent.values() if alert.status == "active")
-            self.send([ended(alert, "expired", "time", self._desk.clock()) for alert in active])
+            self.send(
+                [with_status(alert, "expired", "time", self._desk.clock()) for alert in active]
+            )
 
     def send(self, messages: Sequence[Alert]) -> list[Alert]:
         with self._desk.database.write() as connection:
@@ -72,7 +74,8 @@ class Drill:
                 until = stamped if alert.status == "expired" else stamped + LIFE
                 times = {"issued_at": began, "updated_at": stamped, "expires_at": until}
                 sent.append(alert.model_copy(update=times | {"drill": self.id}))
-            publish(self._desk, connection, sent, {}, now)
+            register = self._desk.view(connection).register
+            publish(connection, sent, {}, register, self._desk.settings, now)
             watches.wake(connection, sorted({alert.station for alert in sent}))
         self._sent |= {alert.id: alert for alert in sent}
         return sent

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from app.alerts.rules import LONGEST_WINDOW_DAYS
 from app.core.distribution import Distribution, Floats
 from app.core.raindays import Days, day_of_year, day_range
-from app.core.record import Grid, Record
 from app.core.stations import Station
-from app.core.variables import RAIN, RAIN_QUALIFIERS, SO_FAR
 from app.forecasting.desk import View
+from app.forecasting.reading import read_rain
 from app.inference.fallback import LEADS
 from app.inference.prospects import Prospects
-from app.store import observations, verdicts
 from app.store.database import Connection
 
 # Days after a row's last finished rain day, and the column of that day among them.
@@ -46,24 +44,27 @@ class Evidence:
         stations: Sequence[Station],
         day: Days,
         prospects: Prospects,
+        moments_s: Floats | None = None,
     ) -> Self:
+        """Rows of the past give their `moments_s`, and see no rain so far that was read later."""
         ids, column = np.unique([station.id for station in stations], return_inverse=True)
         first, last = (day.min() + OFFSETS[0]).item(), (day.max() + OFFSETS[-1]).item()
-        names, ids = (RAIN, SO_FAR), ids.tolist()
-        given = observations.load_named(connection, ids, (*names, *RAIN_QUALIFIERS), first, last)
-        grid = Grid.empty(names, ids, first, last).updated(given)
-        trace, spans, rained, modelled = grid.values[len(names) :]
-        amounts = Record(first, names, ids, grid.values[: len(names)])
-        amounts.rain[(trace == 1) & np.isnan(amounts.rain)] = 0
-        amounts.values[:, modelled == 1] = np.nan
-        heard = ~np.isnan(amounts.rain) | (rained == 1)
-        amounts.values[amounts.holds(verdicts.standing(connection, first, last).rejected)] = np.nan
-        # Rounded, so that tenths held as float32 add up to the threshold that they reach.
-        rain, so_far = amounts.values.astype(np.float64).round(3)
-        normal = _normals(view, ids, day_range(first, last))
-        at = grid.rows(day)[:, None] + OFFSETS, column[:, None]
-        covers = np.nan_to_num(spans[at], nan=1)
-        return cls(stations, day, rain[at], covers, so_far[at], heard[at], normal[at], prospects)
+        reader, so_far = read_rain(connection, ids.tolist(), first, last)
+        at = reader.grid.rows(day)[:, None] + OFFSETS, column[:, None]
+        so_far = so_far.at(*at)
+        if moments_s is not None:
+            so_far = so_far.known_by(moments_s[:, None])
+        return cls(
+            stations,
+            day,
+            # Rounded, so that tenths held as float32 add up to the threshold that they reach.
+            reader.amounts().rain[at].astype(np.float64).round(3),
+            reader.spans[at].astype(np.float64),
+            so_far.rain_mm,
+            reader.heard[at],
+            _normals(view, ids.tolist(), day_range(first, last))[at],
+            prospects,
+        )
 
     def observed(self, last: int, days: int) -> tuple[Floats, NDArray[np.int64]]:
         """The least that fell in so many days to an offset, and how many of them are missing.

@@ -1,8 +1,8 @@
 """When an alert is issued, updated, cancelled and expired. Live, in replays and in drills alike.
 
 A rule has at most one active alert at a station. It holds the windows that met the rule, and lasts
-until the last of them is over. Only the station's own reports, a reviewer or a change of the rule
-can take a window back.
+until the last of them is over. Only the station's own reports, a reviewer, a change of the rule or
+the loss of a report that raised it can take a window back.
 """
 
 import math
@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from app.alerts.documents import Alert, Cause, Doubt, Stamp, Status, Window
+from app.alerts.documents import Alert, Cause, Doubt, HeavyReport, Stamp, Status, Window
 from app.alerts.evidence import Evidence
 from app.alerts.rules import Rule, Terms
 from app.alerts.windows import Windows
 from app.core.raindays import DAY, Calendar
 from app.core.routing import class_reaches
 from app.forecasting.document import Reviewed
+from app.inference.fallback import SKILFUL_DAYS
 
 # A window stays until its chance falls below this share of the rule's.
 HOLD = 2 / 3
@@ -43,6 +44,9 @@ class Moment:
     exercise: bool
     doubts: Sequence[Doubt] = ()
     decisions: Mapping[date, Reviewed] = field(default_factory=dict)
+    heavy_near: Sequence[HeavyReport] = ()
+    taken_back: Sequence[HeavyReport] = ()  # of those that the alert leans on
+    decisive: Sequence[Doubt] = ()  # on reports nearby, without which the rule would not be met
 
 
 class _Seen(NamedTuple):
@@ -59,27 +63,27 @@ def advance(
     station, day, now = evidence.stations[row], evidence.day[row].item(), moment.now
     calendar, terms = station.calendar, rule.terms
     if alert and alert.expires_at <= now:
-        yield ended(alert, "expired", "time", now)
+        yield with_status(alert, "expired", "time", now)
         alert = None
     seen = list(_seen(terms, calendar, day, windows, row, moment.decisions))
     held = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
-    cause = _cause(alert, terms, held, seen, day, moment.forecast) if alert else "reports"
-    settling = alert and cause == "reports" and now - alert.updated_at < SETTLING
-    hold = SETTLING_HOLD if settling else HOLD
-    kept, withdrawn = _sift(held, seen, hold, cause, evidence.prospects[row])
+    cause = _cause(alert, terms, held, seen, day, moment) if alert else "reports"
+    prospect, hold = evidence.prospects[row], _hold(alert, cause, moment)
+    kept, withdrawn = _sift(held, seen, hold, cause, prospect, corrected=bool(moment.taken_back))
     if not kept:
         if alert and withdrawn:
-            yield ended(alert, "cancelled", cause, now)
+            yield with_status(alert, "cancelled", cause, now)
         return
 
-    # A forecast leans on the latest rain, so a doubt there reaches it too.
-    first = min(min(w.date - (terms.days - 1) * DAY, w.date if w.reached else day) for w in kept)
-    doubts = [doubt for doubt in moment.doubts if first <= doubt.date <= kept[-1].date]
+    leans_on = _leans_on(alert, held, kept, moment)
+    doubts = _doubts(terms, day, kept, leans_on, moment)
     if alert and not (
         withdrawn
+        or moment.taken_back
         or terms != alert.terms
-        or bool(doubts) != alert.unconfirmed
+        or doubts != alert.flags
         or any(_is_news(held.get(window.date), window) for window in kept)
+        or any(_is_overtaken(held.get(each.window.date), each.window) for each in seen)
     ):
         return
     stamped = calendar.local(now.replace(microsecond=0))
@@ -99,11 +103,13 @@ def advance(
         windows=kept,
         flags=doubts,
         forecast=moment.forecast,
+        leans_on=leans_on,
         terms=terms,
     )
 
 
-def ended(alert: Alert, status: Status, cause: Cause, now: datetime) -> Alert:
+def with_status(alert: Alert, status: Status, cause: Cause, now: datetime) -> Alert:
+    """Return the alert's next message, with the same windows."""
     stamped = now.replace(microsecond=0).astimezone(alert.updated_at.tzinfo)
     changes = {"sequence": alert.sequence + 1, "updated_at": stamped}
     return alert.model_copy(update=changes | {"status": status, "cause": cause})
@@ -118,17 +124,18 @@ def _seen(
     decisions: Mapping[date, Reviewed],
 ) -> Iterator[_Seen]:
     leads, *tables = vars(windows).values()
-    for lead, threshold, observed, missing, chance, reached, least, in_season, fires in zip(
+    for lead, days, threshold, observed, missing, chance, reached, least, in_season, fires in zip(
         leads.tolist(), *(table[row].tolist() for table in tables), strict=True
     ):
         last = day + lead * DAY
         decision = decisions.get(last) if terms.days == 1 and lead > 0 and not reached else None
-        ruled = class_reaches(decision.class_, threshold) if decision and decision.class_ else None
         confirmed = decision and decision.decision == "confirmed"
+        overriding = decision.class_ if decision and not confirmed else None
+        ruled = class_reaches(overriding, threshold) if overriding else None
         if in_season:
             window = Window(
                 date=last,
-                valid_from=calendar.local(calendar.rain_day_end(last - terms.days * DAY)),
+                valid_from=calendar.local(calendar.rain_day_end(last - days * DAY)),
                 valid_to=calendar.local(calendar.rain_day_end(last)),
                 ended=lead <= 0,
                 threshold_mm=threshold,
@@ -147,14 +154,16 @@ def _cause(
     held: Mapping[date, Window],
     seen: Sequence[_Seen],
     day: date,
-    forecast: Stamp | None,
+    moment: Moment,
 ) -> Cause:
     """Why the alert may differ now."""
     if terms != alert.terms:
         return "rule"
     pairs = [(held[s.window.date], s.window) for s in seen if s.window.date in held]
     # A report that the alert stood on cannot have fallen silent: it was taken back.
+    forecast = moment.forecast
     retracted = _has_report(alert.forecast, day) and forecast and not _has_report(forecast, day)
+    retracted = retracted or any(report.raised_it for report in moment.taken_back)
     if retracted or any((now.observed_mm or 0) < (was.observed_mm or 0) for was, now in pairs):
         return "correction"
     reviewed = any(was.review != now.review for was, now in pairs if not now.ended)
@@ -165,8 +174,22 @@ def _has_report(forecast: Stamp | None, day: date) -> bool:
     return forecast is not None and (forecast.origin, forecast.basis) == (day, "observations")
 
 
+def _hold(alert: Alert | None, cause: Cause, moment: Moment) -> float:
+    """Return the share of the rule's chance that keeps a window."""
+    if alert and cause == "correction" and alert.unconfirmed:
+        return 1  # it stays only if it would have been raised without the false value
+    settling = alert and cause == "reports" and moment.now - alert.updated_at < SETTLING
+    return SETTLING_HOLD if settling else HOLD
+
+
 def _sift(
-    held: Mapping[date, Window], seen: Sequence[_Seen], hold: float, cause: Cause, prospect: Any
+    held: Mapping[date, Window],
+    seen: Sequence[_Seen],
+    hold: float,
+    cause: Cause,
+    prospect: Any,
+    *,
+    corrected: bool,
 ) -> tuple[list[Window], bool]:
     """The windows to hold from now on, and whether any was taken back."""
     kept, unseen, withdrawn = [], dict(held), False
@@ -180,7 +203,9 @@ def _sift(
         elif window.ended:  # a forecast whose day has passed just runs out
             withdrawn |= was.reached
         elif ruled is None and not _may_lower(was, window, cause, prospect):
-            chance = max(was.chance, window.chance * bool(prospect["may_raise"]))
+            # Silence lowers no chance, but one that a false report had raised must not stay.
+            chance = window.chance if prospect["may_raise"] else was.chance
+            chance = chance if corrected else max(chance, was.chance)
             kept.append(window.model_copy(update={"chance": chance}))
         elif ruled is None and founded and share >= hold:
             kept.append(window)
@@ -193,6 +218,42 @@ def _may_lower(was: Window, now: Window, cause: Cause, prospect: Any) -> bool:
     """A gap makes a window incomplete, never drier, unless what it stood on is gone."""
     undone = cause in ("rule", "correction") or was.review == "overridden"
     return undone or (bool(prospect["may_lower"]) and not now.days_missing)
+
+
+def _leans_on(
+    alert: Alert | None, held: Mapping[date, Window], kept: Sequence[Window], moment: Moment
+) -> list[HeavyReport]:
+    forecast_days = {window.date for window in kept if not window.reached}
+    if not forecast_days:
+        return []
+    joined = not forecast_days <= held.keys()
+    raised_earlier = [
+        report
+        for report in (alert.leans_on if alert and forecast_days & held.keys() else ())
+        if report.raised_it and report not in moment.taken_back
+    ]
+    latest = [report.model_copy(update={"raised_it": joined}) for report in moment.heavy_near]
+    by_day = {(r.date, r.station): r for r in (*latest, *raised_earlier)}
+    since = min(forecast_days) - (SKILFUL_DAYS + 1) * DAY
+    return [by_day[key] for key in sorted(by_day) if key[0] >= since]
+
+
+def _doubts(
+    terms: Terms, day: date, kept: Sequence[Window], leans_on: Sequence[HeavyReport], moment: Moment
+) -> list[Doubt]:
+    """Return the flagged values that the alert rests on."""
+    # A forecast leans on the latest rain, so a doubt there reaches it too.
+    first = min(min(w.date - (terms.days - 1) * DAY, w.date if w.reached else day) for w in kept)
+    doubts = [doubt for doubt in moment.doubts if first <= doubt.date <= kept[-1].date]
+    if not any(window.reached or window.review == "overridden" for window in kept):
+        raisers = {(report.station, report.date) for report in leans_on if report.raised_it}
+        doubts += [d for d in moment.decisive if (d.station, d.date) in raisers and d not in doubts]
+    return doubts
+
+
+def _is_overtaken(was: Window | None, now: Window) -> bool:
+    """Say whether the alert still speaks of a day as to come, though its rain has been reported."""
+    return was is not None and not was.ended and now.ended and not now.days_missing
 
 
 def _is_news(was: Window | None, now: Window) -> bool:

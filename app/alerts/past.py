@@ -15,16 +15,16 @@ from app.alerts.rules import Rule
 from app.alerts.windows import Windows
 from app.core.distribution import Distribution
 from app.core.errors import InvalidError
-from app.core.network import Places
 from app.core.raindays import DAY, Days, Issue, day_range
-from app.core.screening import for_hindcast
 from app.core.stations import Station
 from app.core.totals import usual_steps
 from app.forecasting.desk import Desk, View
+from app.forecasting.reading import as_floor, read_rain
 from app.inference.fallback import Footing
-from app.inference.forecaster import SCREENED_LOOKBACK, Forecaster, Outcome
+from app.inference.forecaster import SCREENED_LOOKBACK
+from app.inference.prediction import Prediction
 from app.inference.prospects import Prospects, prospects
-from app.store import observations, verdicts
+from app.store import observations
 
 ISSUES = tuple(Issue)
 
@@ -36,7 +36,7 @@ _MOST_DAYS_AT_ONCE = 730
 class Stretch:
     """Some days of the past. Its rows go by day, then issue, then station."""
 
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
     evidence: Evidence
     footing: Footing
     climatology: Prospects
@@ -93,34 +93,42 @@ def stretch(
 ) -> Stretch:
     forecaster, first, last = view.forecaster, days[0].item(), days[-1].item()
     targets = np.array([forecaster.network.places[station.id] for station in stations])
+    calendars = [station.calendar for station in stations]
+    moments_s = np.array(
+        [
+            [[c.issue_time(d, i).timestamp() for c in calendars] for i in ISSUES]
+            for d in days.tolist()
+        ]
+    )
+    summed = any(rule.days > 1 for rule in rules)  # totals cost as much as the models do
     with desk.database.read() as connection:
-        start = first - SCREENED_LOOKBACK
-        held = view.held.read(connection, view.manifest.variables, start, last).record()
-        judged = verdicts.standing(connection, start, last)
-        record = for_hindcast(held, forecaster.network.peers, judged)
-        outcomes = [forecaster.forecast(record, days, targets, issue) for issue in ISSUES]
-        summed = any(rule.days > 1 for rule in rules)  # totals cost as much as the models do
-        both = (_prospects(forecaster, outcome, days, targets, summed) for outcome in outcomes)
-        ahead, usual = map(_rows, zip(*both, strict=True))
+        variables, start = view.manifest.variables, first - SCREENED_LOOKBACK
+        reader = view.held.reader(connection, variables, start, last)
+        reports = reader.for_hindcast(forecaster.network.peers)
+        _, so_far = read_rain(connection, [s.id for s in stations], first + DAY, last + DAY)
+        made = [
+            Prediction(
+                *(forecaster, reports, days, targets, issue),
+                so_far=as_floor(so_far.known_by(moments_s[:, place]), calendars, days),
+                with_totals=summed,
+            )
+            for place, issue in enumerate(ISSUES)
+        ]
+        ahead = _rows([each.prospects(overdue=True) for each in made])  # no report is still to come
         each_row = [*stations] * len(days) * len(ISSUES), days.repeat(len(ISSUES) * len(stations))
-        evidence = Evidence.load(connection, view, *each_row, ahead)
-    footing = Footing(*map(_rows, zip(*(vars(o.footing).values() for o in outcomes), strict=True)))
-    return Stretch((len(days), len(ISSUES), len(stations)), evidence, footing, usual)
+        evidence = Evidence.load(connection, view, *each_row, ahead, moments_s.ravel())
+    footings = (vars(each.outcome.footing).values() for each in made)
+    footing = Footing(*map(_rows, zip(*footings, strict=True)))
+    return Stretch(moments_s.shape, evidence, footing, _rows([*map(_climatology, made)]))
 
 
 def _rows(by_issue: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.stack(by_issue, axis=1).ravel()
 
 
-def _prospects(
-    forecaster: Forecaster, outcome: Outcome, days: Days, targets: Places, summed: bool
-) -> tuple[Prospects, Prospects]:
-    """The forecast's and climatology's. No report is still to come."""
-    totals, usual, footing = None, None, outcome.footing
-    if summed and forecaster.bundle.totals:
-        totals = forecaster.totals(outcome, days, targets)
-        steps = usual_steps(forecaster.network.normals, days[:, None], targets)
-        usual = Distribution.from_steps(steps)
-    return prospects(outcome.rain, totals, footing, True), prospects(
-        outcome.normal, usual, footing, True
-    )
+def _climatology(made: Prediction) -> Prospects:
+    totals, forecaster = None, made.forecaster
+    if made.with_totals and forecaster.bundle.totals:
+        steps = usual_steps(forecaster.network.normals, made.days[:, None], made.targets)
+        totals = Distribution.from_steps(steps)
+    return prospects(made.outcome.normal, totals, made.outcome.footing, overdue=True)

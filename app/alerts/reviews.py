@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from app.alerts.documents import Decision, Figures, Review
+from app.alerts.documents import Decision, Figures, Review, Seen
 from app.core.errors import ConflictError, FieldError
 from app.core.raindays import DAY
-from app.core.routing import Intensity, Ruling
+from app.core.routing import OUTDATING_CHANGE, Intensity, Ruling, decision_stands
 from app.forecasting.desk import Desk
 from app.forecasting.document import Forecast
 from app.forecasting.issue import issue
-from app.store import forecasts, reviews
+from app.store import reviews
 from app.store.database import Connection
 from app.store.forecasts import Issued
 
@@ -19,9 +19,6 @@ from app.store.forecasts import Issued
 # also so many times as wet as usual. It lapses below half of them.
 RISKY_CHANCE = 0.2
 UNUSUAL_CHANCE, UNUSUAL_TIMES = 0.1, 3.0
-
-# A decision no longer stands once the chance of heavy rain has risen by this.
-REOPENING_RISE = 0.2
 
 MAX_DECISIONS = 100
 
@@ -61,9 +58,6 @@ def requeue(
             review.status = "lapsed"
             changed.append(review)
     _save(connection, changed + requested)
-    # One that was reopened must lose its decision from the forecast.
-    if reopened := [review.station for review in requested if review.decisions]:
-        forecasts.outdate(connection, reopened)
     return requested, [r for r in known.values() if r.status not in ("open", "lapsed")]
 
 
@@ -75,6 +69,7 @@ def decide(
     class_: Intensity | None,
     reason: str,
     source: str,
+    seen: Seen | None = None,
 ) -> tuple[Review, list[Issued]]:
     """On any of a station's ten days, queued or not. Its forecast is reissued with the decision."""
     with desk.database.write() as connection:
@@ -99,6 +94,10 @@ def decide(
             review.requested_at, review.decisions = earlier.requested_at, earlier.decisions
         if len(review.decisions) >= MAX_DECISIONS:
             raise ConflictError(f"a review holds at most {MAX_DECISIONS} decisions")
+        likeliest = figures.day.intensity.class_
+        if seen:
+            _require_unchanged(review, seen, likeliest if ruling == "confirmed" else None)
+        class_ = likeliest if ruling == "confirmed" else class_
         fields = {"decision": ruling, "class": class_, "reason": reason, "source": source}
         stamped = station.calendar.local(now.replace(microsecond=0))
         review.decisions.append(
@@ -109,16 +108,26 @@ def decide(
         return review, reissue()
 
 
+def _require_unchanged(review: Review, seen: Seen, confirming: Intensity | None) -> None:
+    if seen.decisions not in (None, len(review.decisions)):
+        last = review.decisions[-1] if review.decisions else None
+        what = f"{last.source} has {last.decision} it since" if last else "it has no decision"
+        raise ConflictError(f"{review.id} is not as you saw it: {what}")
+    if confirming and seen.class_ not in (None, confirming):
+        raise ConflictError(f"{review.id}'s likeliest class is now {confirming}, not {seen.class_}")
+
+
 def _follow(review: Review, figures: Figures, deserved: bool, now: datetime) -> None:
     review.model, review.heavy_chance = figures, figures.heavy_chance
-    if review.status == "open":
-        if not deserved and not review.decisions:
-            review.status = "lapsed"
-        return
-    decision = review.decisions[-1]
-    risen = figures.heavy_chance >= decision.model.heavy_chance + REOPENING_RISE
-    if risen and decision.class_ != "heavy":
+    last = review.decisions[-1] if review.decisions else None
+    if last and review.status != "open":
+        then, latest = (each.day.intensity.model_dump() for each in (last.model, figures))
+        if decision_stands(last.decision, last.class_, then, latest):
+            return
         review.status, review.requested_at = "open", _local(now, figures)
+    risen = last and figures.heavy_chance >= last.model.heavy_chance + OUTDATING_CHANGE
+    if not (deserved or risen):
+        review.status = "lapsed"
 
 
 def _figures(forecast: Plain, day: Plain) -> Figures:

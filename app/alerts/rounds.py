@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
+from itertools import chain
 
 import numpy as np
 import orjson
@@ -10,7 +12,8 @@ import orjson
 from app.alerts import rulebook, silence
 from app.alerts.documents import Alert, Doubt, Review, Stamp
 from app.alerts.evidence import OFFSETS, Evidence
-from app.alerts.lifecycle import Moment, advance, ended
+from app.alerts.leaning import RecentRain
+from app.alerts.lifecycle import SETTLING, Moment, advance, with_status
 from app.alerts.publish import publish
 from app.alerts.reviews import Plain, requeue
 from app.alerts.rules import Rule
@@ -18,12 +21,13 @@ from app.alerts.windows import Windows
 from app.core.raindays import DAY
 from app.core.screening import WET_MM
 from app.core.stations import Station
+from app.core.variables import RAIN
 from app.delivery.events import News, announce
+from app.forecasting.checking import rain_flags
 from app.forecasting.compose import next_change
 from app.forecasting.desk import Desk, View
 from app.forecasting.document import Reviewed
-from app.forecasting.issue import STATIONS_AT_ONCE
-from app.forecasting.review import rain_flags
+from app.forecasting.issue import STATIONS_AT_ONCE, issue
 from app.inference.prospects import NO_PROSPECT, PROSPECT
 from app.store import alerts, forecasts, watches
 from app.store.database import Connection
@@ -31,6 +35,8 @@ from app.store.watches import Watched
 
 # Keeps a `forecast.issued` event under the 20 kB that Standard Webhooks asks for.
 _FORECASTS_AN_EVENT = 100
+
+_Look = tuple[Rule, Windows, int]  # a rule at a row of the evidence
 
 
 def due(view: View, watched: Mapping[str, Watched], now: datetime) -> list[Station]:
@@ -57,6 +63,10 @@ class _Round:
         self.desk, self.connection, self.view, self.now = desk, connection, view, now
         self.stations, self.ids = stations, [station.id for station in stations]
         self.issued = forecasts.load(connection, self.ids)
+        # An outdated forecast may stand on a report that has been taken back since.
+        if outdated := [s.id for s in stations if view.covers(s) and self._is_outdated(s.id)]:
+            renewed = issue(desk, connection, view, view.live.read(connection, now), outdated, now)
+            self.issued |= {each.station_id: each for each in renewed}
         self.current: dict[str, Plain] = {}
         days, ahead = [station.calendar.last_rain_day(now) for station in stations], []
         for station, day in zip(stations, days, strict=True):
@@ -71,6 +81,9 @@ class _Round:
             connection, view, stations, np.array(days, "M8[D]"), prospects
         )
 
+    def _is_outdated(self, station_id: str) -> bool:
+        return station_id in self.issued and self.issued[station_id].status.outdated
+
     def make(self, watched: Mapping[str, Watched]) -> None:
         connection, now = self.connection, self.now
         settled = {self.ids[row] for row in np.flatnonzero(self.evidence.prospects["may_raise"])}
@@ -81,7 +94,12 @@ class _Round:
 
         active = [*map(Alert.model_validate_json, alerts.active(connection, self.ids))]
         changed = list(self._changes(active, decided))
-        publish(self.desk, connection, changed, {i: self.issued[i].body for i in self.current}, now)
+        # What receivers last heard of an alert is unknown after a restore, so it is said again.
+        restored, told = self.view.token.restore_number, {alert.id for alert in changed}
+        unheard = (a for a in active if a.sequence == restored and a.id not in told)
+        changed += [with_status(alert, "active", "restore", now) for alert in unheard]
+        bodies = {id_: self.issued[id_].body for id_ in self.current}
+        publish(connection, changed, bodies, self.view.register, self.desk.settings, now)
 
         before = [watched.get(id_, Watched(id_, 0, 0, "unheard")) for id_ in self.ids]
         after, gauges = self._watched(before, {a.id: a for a in (*active, *changed)}.values())
@@ -96,22 +114,51 @@ class _Round:
         for review in decided:
             decisions[review.station][review.date] = review.decisions[-1]
         looks = list(self._looks({station for _, station in live} | decisions.keys()))
-        doubts, looked = self._doubts(sorted({self.ids[row] for *_, row in looks})), set()
-        for rule, windows, row in looks:
-            id_ = self.ids[row]
-            stamp = Stamp.model_validate(self.current[id_]) if id_ in self.current else None
-            moment = Moment(self.now, stamp, self.desk.simulated, doubts[id_], decisions[id_])
-            looked.add((rule.id, id_))
-            yield from advance(live.get((rule.id, id_)), rule, self.evidence, windows, row, moment)
+        looked = {(rule.id, self.ids[row]) for rule, _, row in looks}
+        for (rule, windows, row), moment in zip(looks, self._moments(looks, live), strict=True):
+            alert, decided_days = live.get((rule.id, self.ids[row])), decisions[self.ids[row]]
+            with_decisions = replace(moment, decisions=decided_days)
+            yield from advance(alert, rule, self.evidence, windows, row, with_decisions)
 
         closed = {station.id for station in self.stations if not station.active}
         for alert in (a for a in active if a.drill or (a.rule, a.station) not in looked):
             if alert.expires_at <= self.now:
-                yield ended(alert, "expired", "time", self.now)
+                yield with_status(alert, "expired", "time", self.now)
             elif not alert.drill and alert.station not in closed:  # so its rule no longer applies
-                yield ended(alert, "cancelled", "rule", self.now)
+                yield with_status(alert, "cancelled", "rule", self.now)
 
-    def _looks(self, stirring: set[str]) -> Iterator[tuple[Rule, Windows, int]]:
+    def _moments(
+        self, looks: Sequence[_Look], live: Mapping[tuple[str, str], Alert]
+    ) -> Iterator[Moment]:
+        """Yield what each look comes with: its forecast, the heavy rain near it, and doubts."""
+        recent = RecentRain(self.desk, self.connection, self.view, self.now)
+        rows = {self.ids[row]: row for *_, row in looks}
+        heavy = {i: recent.heavy_near(i, self.evidence.day[row].item()) for i, row in rows.items()}
+        doubts = self._doubts(
+            sorted({*rows, *(r.station for near in heavy.values() for r in near)})
+        )
+        doubts_near = {
+            id_: [d for r in near for d in doubts[r.station] if (d.date, d.field) == (r.date, RAIN)]
+            for id_, near in heavy.items()
+        }
+        undoubted, without_doubts = self.evidence, {}
+        if leaning := {id_: row for id_, row in rows.items() if doubts_near[id_]}:
+            undoubted = recent.evidence_without(chain(*doubts_near.values()), undoubted, leaning)
+        for rule, _, row in looks:
+            id_, alert = self.ids[row], live.get((rule.id, self.ids[row]))
+            if id_ in leaning and rule.id not in without_doubts:
+                without_doubts[rule.id] = Windows.of(rule, undoubted).firing_rows()
+            yield Moment(
+                self.now,
+                Stamp.model_validate(self.current[id_]) if id_ in self.current else None,
+                self.desk.simulated,
+                doubts[id_],
+                heavy_near=heavy[id_],
+                taken_back=[*filter(recent.is_taken_back, alert.leans_on if alert else ())],
+                decisive=[] if row in without_doubts.get(rule.id, ()) else doubts_near[id_],
+            )
+
+    def _looks(self, stirring: set[str]) -> Iterator[_Look]:
         """Where a rule fires, or applies to one of these stations."""
         for rule in rulebook.load(self.connection).values():
             applies = rulebook.applies_to(rule)
@@ -125,8 +172,9 @@ class _Round:
     def _doubts(self, ids: Sequence[str]) -> dict[str, list[Doubt]]:
         days, doubts = self.evidence.day, defaultdict(list)
         first, last = (days.min() + OFFSETS[0]).item(), days.max().item() + DAY
-        for flag in rain_flags(self.connection, self.view, ids, first, last):
-            if flag.status == "open" and flag.value >= WET_MM:
+        for flag in sorted(rain_flags(self.connection, self.view, ids, first, last)):
+            # A contradiction only says that there may have been more rain.
+            if flag.status == "open" and flag.value >= WET_MM and flag.check != "contradiction":
                 doubts[flag.station].append(Doubt.model_validate(flag._asdict()))
         return doubts
 
@@ -134,12 +182,19 @@ class _Round:
         self, before: Sequence[Watched], latest: Iterable[Alert]
     ) -> tuple[list[Watched], list[tuple[str, object]]]:
         """Each station's new state, and the events of gauges that fell silent or resumed."""
-        expiries, after, news = defaultdict(list), [], list[tuple[str, object]]()
+        expiries: dict[str, list[datetime]] = defaultdict(list)
+        after, news = [], list[tuple[str, object]]()
         for alert in latest:
             if alert.status == "active":
-                expiries[alert.station].append(alert.expires_at)
+                settled_at = alert.updated_at + SETTLING
+                expiries[alert.station] += [
+                    alert.expires_at,
+                    *[settled_at] * (settled_at > self.now),
+                ]
         for row, (station, was) in enumerate(zip(self.stations, before, strict=True)):
             gauge, facts = silence.listen(self.desk, was.gauge, self.evidence, row, self.now)
+            if gauge == "unheard" and not silence.is_expected(self.connection, self.view, station):
+                gauge = "new"
             if kind := silence.EVENTS.get((was.gauge, gauge)):
                 news.append((kind, facts))
             by_clock = next_change(station.calendar, self.desk.stale_after, self.now)

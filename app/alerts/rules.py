@@ -56,6 +56,8 @@ class Terms(_Strict):
     """The window's length. It joins observed and forecast rain."""
     times_normal: float = Field(0, ge=0, le=100, strict=True)
     """Where the window's normal times this is more than `threshold_mm`, that is the threshold."""
+    cap_mm: float | None = Field(None, ge=0.1, le=10_000, strict=True)
+    """The most that `times_normal` may raise the threshold to."""
     chance: float = Field(USUAL_CHANCE, gt=0, le=1, strict=True)
     """The least chance of reaching the threshold that raises an alert."""
     nowcast_chance: float | None = Field(None, gt=0, le=1, strict=True)
@@ -69,6 +71,12 @@ class Terms(_Strict):
     def _starts_by_today(self) -> Self:
         if 1 < self.days < self.reach:
             raise ValueError("lead_days cannot pass days: a total starts by the day under way")
+        return self
+
+    @model_validator(mode="after")
+    def _caps_above_the_threshold(self) -> Self:
+        if self.cap_mm is not None and self.cap_mm < self.threshold_mm:
+            raise ValueError("cap_mm cannot be below threshold_mm")
         return self
 
     @property
@@ -110,6 +118,7 @@ _SHIPPED = (
         threshold_mm=300,
         days=10,
         times_normal=2,
+        cap_mm=350,
         chance=0.4,
     ),
 )

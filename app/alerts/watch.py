@@ -19,15 +19,17 @@ class Mark(NamedTuple):
 
     cursor: int
     silent: list[str]  # active stations without their latest report
+    never_reported: list[str]  # added stations that are not among those
 
 
 class Watch:
     def __init__(self, board: Board, on_news: Callable[[], None]) -> None:
-        self.board, self.desk, self.mark = board, board.desk, Mark(0, [])
+        self.board, self.desk, self.mark = board, board.desk, Mark(0, [], [])
         self.ticker = Ticker("watch for alerts", self.step)
         self._on_news, self._stepping = on_news, threading.Lock()
         self._seen: object = None
         self._beat_at: datetime | None = None
+        self._restore_cursor = 0
         self._beat_every = timedelta(minutes=board.desk.settings.heartbeat_minutes)
 
     @property
@@ -48,7 +50,8 @@ class Watch:
             while more:
                 with desk.database.write() as connection:
                     more = make_round(desk, connection, now := desk.clock(), done)
-                    self._beat(connection, now)
+                    if not more:
+                        self._beat(connection, now)
                 self._on_news()
                 self._read()
             self._seen = shown
@@ -58,9 +61,16 @@ class Watch:
         desk = self.desk
         with desk.database.read() as connection:
             view, watched = desk.view(connection), watches.load(connection)
-            heard = {id_ for id_, each in watched.items() if each.gauge == "reporting"}
-            silent = [s.id for s in view.register if s.active and s.id not in heard]
-            self.mark = Mark(events.last_cursor(connection), silent)
+            gauges = {
+                s.id: watched[s.id].gauge for s in view.register if s.active and s.id in watched
+            }
+            self.mark = Mark(
+                events.last_cursor(connection),
+                [id_ for id_, gauge in gauges.items() if gauge in ("silent", "unheard")],
+                [id_ for id_, gauge in gauges.items() if gauge == "new"],
+            )
+            if view.token.restore_cursor != self._restore_cursor:
+                self._restore_cursor, self._beat_at = view.token.restore_cursor, None
         return bool(due(view, watched, desk.clock()))
 
     def _is_time_to_beat(self, now: datetime) -> bool:
@@ -70,12 +80,14 @@ class Watch:
 
     def _beat(self, connection: Connection, now: datetime) -> None:
         if self._is_time_to_beat(now):
-            self._beat_at = events.last_time(connection, "heartbeat")  # it may be another worker's
+            # It may be another worker's. One from before a restore does not count.
+            self._beat_at = events.last_time(connection, "heartbeat", self._restore_cursor)
         if self._is_time_to_beat(now):
             desk, gauges = self.desk, Counter(w.gauge for w in watches.load(connection).values())
             facts = {
                 "next_at": (now + self._beat_every).replace(microsecond=0),
                 "active_alerts": len(alerts.active(connection)),
+                "restore_cursor": desk.view(connection).token.restore_cursor,
                 "stations_reporting": gauges["reporting"],
                 "stations": sum(station.active for station in desk.view(connection).register),
             }

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.alerts.evidence import LAST, Evidence, plus
-from app.alerts.rules import Terms
+from app.alerts.rules import LONGEST_WINDOW_DAYS, Terms
 from app.core.distribution import Distribution, Floats
+from app.core.floor import Floored
 
 # Yesterday's window raises nothing new, but an alert may still rest on it.
 FIRST_LEAD = -1
@@ -19,6 +20,7 @@ class Windows:
     """Arrays of [row, window]. A window's lead is from the last finished rain day to its own."""
 
     leads: NDArray[np.int64]
+    days: NDArray[np.int64]  # the rule's, or those of a longer total that must have met it
     threshold_mm: Floats
     observed_mm: Floats  # with the rain so far; NaN where nothing is known
     days_missing: NDArray[np.int64]
@@ -33,6 +35,7 @@ class Windows:
         leads = np.arange(FIRST_LEAD, rule.reach + 1)
         columns = zip(*(_window(rule, evidence, lead) for lead in leads.tolist()), strict=True)
         threshold, observed, missing, chance = (np.stack(each, axis=1) for each in columns)
+        days = _take_long_totals(rule, evidence, leads, threshold, observed, missing)
         reached, in_season = observed >= threshold, np.ones(chance.shape, bool)
         if rule.season:
             in_season = rule.season.holds(evidence.day[:, None] + leads)
@@ -41,24 +44,53 @@ class Windows:
         likely = (chance >= least) & evidence.prospects["may_raise"][:, None]
         fires = (reached | likely) & in_season & (leads >= 0)
         chance[reached] = 1
-        return cls(leads, threshold, observed, missing, chance, reached, least, in_season, fires)
+        return cls(
+            leads, days, threshold, observed, missing, chance, reached, least, in_season, fires
+        )
 
     def firing_rows(self) -> set[int]:
         return set(np.nonzero(self.fires)[0].tolist())
+
+
+def _take_long_totals(
+    rule: Terms,
+    evidence: Evidence,
+    leads: NDArray[np.int64],
+    threshold: Floats,
+    observed: Floats,
+    missing: NDArray[np.int64],
+) -> NDArray[np.int64]:
+    """Widen the windows that end with a total too great for every stretch of it to fall short.
+
+    Of 200 mm in two days, one day had at least 100. `observed` and `missing` are changed in place.
+    """
+    rain, spans = (each[:, LAST + leads] for each in (evidence.rain_mm, evidence.spans))
+    longer = (leads <= 0) & (spans > rule.days) & (spans <= LONGEST_WINDOW_DAYS)
+    met = longer & (rain / np.ceil(spans / rule.days) >= threshold)
+    observed[met], missing[met] = rain[met], 0
+    return np.where(met, spans, rule.days).astype(np.int64)
 
 
 def _window(
     rule: Terms, evidence: Evidence, lead: int
 ) -> tuple[Floats, Floats, NDArray[np.int64], Floats]:
     normal = evidence.normal_mm[:, LAST + lead + 1 - rule.days : LAST + lead + 1].sum(axis=1)
-    threshold = np.maximum(rule.threshold_mm, (rule.times_normal * normal).round())
+    unusual = np.minimum((rule.times_normal * normal).round(), rule.cap_mm or np.inf)
+    threshold = np.maximum(rule.threshold_mm, unusual)
     observed, missing = evidence.observed(min(lead, 0), max(rule.days - max(lead, 0), 0))
     if lead <= 0:
         return threshold, observed.round(3), missing, np.zeros(len(normal))
     curve = "total" if rule.days > 1 and lead > 1 else "day"
-    rest = threshold - np.nan_to_num(observed)
-    if lead <= rule.days:  # it holds the day under way
-        rest -= evidence.prospects[f"{curve}_lift_mm"]
-        observed = plus(observed, evidence.so_far_mm[:, LAST + 1])
-    ahead = Distribution(evidence.prospects[curve][:, lead - 1].astype(np.float64))
-    return threshold, observed.round(3), missing, ahead.reaching(rest).round(4)
+    prospects, needed = evidence.prospects, threshold - np.nan_to_num(observed)
+    ahead = Distribution(prospects[curve][:, lead - 1].astype(np.float64))
+    if lead > rule.days:  # it starts after the day under way
+        return threshold, observed.round(3), missing, ahead.reaching(needed).round(4)
+    with_so_far = Floored(
+        ahead.log_reach,
+        lift_mm=prospects[f"{curve}_lift_mm"],
+        floor_mm=prospects["floor_mm"],
+        rest=Distribution(prospects["rest"].astype(np.float64)),
+    )
+    observed = plus(observed, evidence.so_far_mm[:, LAST + 1])
+    chance = with_so_far.exceedance(needed[:, None])[:, 0]
+    return threshold, observed.round(3), missing, chance.round(4)

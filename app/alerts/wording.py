@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 from app.alerts.documents import Alert, Window
+from app.core.raindays import DAY
+
+
+def _rain_mm(window: Window) -> float:
+    return window.observed_mm or 0
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,17 @@ class Language:
         return self.title(alert) + (f": {self.gist(alert)}" if alert.status == "active" else "")
 
     def gist(self, alert: Alert) -> str:
-        """The worst that has fallen, and the likeliest that is to come."""
-        kinds = ([w for w in alert.windows if w.reached is reached] for reached in (True, False))
-        said = (self._sentence(alert, max(kind, key=Window.rank)) for kind in kinds if kind)
-        return " ".join(said)
+        """Tell the latest rain first, then any earlier that was heavier, and what is to come."""
+        ended = [w for w in alert.windows if w.reached and w.ended]
+        under_way = [w for w in alert.windows if w.reached and not w.ended][:1]
+        # Longer windows share their days, so one that adds no rain would only repeat another.
+        if alert.terms.days > 1 and ended:
+            under_way = [w for w in under_way if _rain_mm(w) > _rain_mm(ended[-1])]
+        told = under_way + ended[-1:]
+        told += [w for w in ended[:-1] if _rain_mm(w) > _rain_mm(ended[-1])]
+        if to_come := [w for w in alert.windows if not w.reached]:
+            told.append(max(to_come, key=Window.rank))
+        return " ".join(self._sentence(alert, window) for window in told)
 
     def description(self, alert: Alert) -> str:
         if alert.status == "cancelled":
@@ -47,7 +59,7 @@ class Language:
         return " ".join(sentences + [self.doubt] * alert.unconfirmed)
 
     def _sentence(self, alert: Alert, window: Window) -> str:
-        days, end = alert.terms.days, window.valid_to
+        days, end = round((window.valid_to - window.valid_from) / DAY), window.valid_to
         span = (self.days if days > 1 else self.one_day).format(days=days, end=end)
         if window.reached:
             form = self.fell if window.ended else self.so_far

@@ -38,6 +38,9 @@ class Past(BaseModel):
 
 class Alerts(Past):
     silent: list[str] = Field(description="Stations whose rain is unknown, and so raises no alert.")
+    never_reported: list[str] = Field(
+        [], description="Added stations that have yet to report. Left out where there are none."
+    )
 
 
 class Messages(BaseModel):
@@ -92,8 +95,13 @@ async def list_active(request: Request, watch: TheWatch, station: str | None = N
         with watch.desk.database.read() as connection:
             found = map(orjson.loads, alerts.active(connection, [id_] if id_ else None))
         listed = sorted(found, key=lambda alert: (alert["station"], alert["rule"], alert["id"]))
-        silent = [each for each in watch.mark.silent if id_ in ("", each)]
-        return orjson.dumps({"alerts": listed, "silent": silent})
+        mark = watch.mark
+        silent, new = (
+            [each for each in ids if id_ in ("", each)]
+            for ids in (mark.silent, mark.never_reported)
+        )
+        unstarted = {"never_reported": new} if new else {}
+        return orjson.dumps({"alerts": listed, "silent": silent} | unstarted)
 
     notices: Notices = request.app.state.notices
     return await notices.answer(request, JSON, write, station=id_)
@@ -144,7 +152,7 @@ async def get_feed(request: Request, watch: TheWatch) -> Response:
 
     def write() -> bytes:
         with desk.database.read() as connection:
-            found = alerts.with_cap(connection, desk.clock() - _FEED_KEEPS)
+            found = alerts.latest_with_cap(connection, desk.clock() - _FEED_KEEPS)
         return cap.feed([*map(Alert.model_validate_json, found)], base_url, desk.settings)
 
     notices: Notices = request.app.state.notices

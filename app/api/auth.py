@@ -1,7 +1,6 @@
 """Recognising keys, as a Bearer token or as the password of HTTP Basic."""
 
 import base64
-import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -26,8 +25,11 @@ WRONG_KEYS = RateLimitItemPerMinute(60)
 # A private service's polls would otherwise cost a query each. Revoking takes this long there.
 POLL_MEMORY_S = 1.0
 
-_CONSOLE = re.compile(r"/|/console(/.*)?")
 _ADMIN = Caller("BRISHTI_ADMIN_KEY", Role.ADMIN)
+
+
+def is_console(path: str) -> bool:
+    return path in ("/", "/console") or path.startswith("/console/")
 
 
 class Keyring:
@@ -81,7 +83,7 @@ class RequireKey:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self.app
-        if scope["type"] == "http" and not _CONSOLE.fullmatch(scope["path"]):
+        if scope["type"] == "http" and not is_console(scope["path"]):
             try:
                 await self.keyring.identify(Request(scope), POLL_MEMORY_S)
             except BrishtiError as error:

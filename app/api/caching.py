@@ -1,5 +1,6 @@
 """Encoded answers, and conditional requests for them."""
 
+import time
 from dataclasses import dataclass
 from email.utils import formatdate, parsedate_to_datetime
 from typing import Any, Self
@@ -15,7 +16,8 @@ class Encoded:
     """One version of a resource, with both of its possible answers built in advance."""
 
     etag: str
-    modified_s: int | None
+    modified_s: int
+    dated: bool
     full: Response
     not_modified: Response
 
@@ -31,17 +33,24 @@ class Encoded:
             "Cache-Control": "no-cache",
         }
         full, not_modified = Response(body, 200, headers, media_type), Response(None, 304, headers)
-        return cls(headers["ETag"], modified_s if dated else None, full, not_modified)
+        return cls(headers["ETag"], modified_s, dated, full, not_modified)
 
     def answer(self, headers: Headers) -> Response:
-        return self.not_modified if self._is_held(headers) else self.full
+        response = self.not_modified if self._is_held(headers) else self.full
+        if self.modified_s <= (now_s := time.time()):
+            return response
+        # After a burst, a version's second may lie ahead, and RFC 9110, 8.8.2.1 forbids sending
+        # that. An earlier time is safe: sent back as a condition, it gets the whole answer.
+        early = Response(response.body, response.status_code, response.headers)
+        early.headers["Last-Modified"] = formatdate(int(now_s), usegmt=True)
+        return early
 
     def _is_held(self, headers: Headers) -> bool:
         # RFC 9110, 13.2.2: with If-None-Match, If-Modified-Since is ignored.
         if tags := headers.get("if-none-match"):
             return self.etag in tags or tags == "*"
         since = headers.get("if-modified-since")
-        if since is None or self.modified_s is None:
+        if since is None or not self.dated:
             return False
         try:
             return parsedate_to_datetime(since).timestamp() >= self.modified_s

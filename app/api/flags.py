@@ -20,8 +20,9 @@ from app.api.inputs import (
     validate_each,
 )
 from app.api.ranges import Days
+from app.core.flags import Status
 from app.core.screening import Verdict
-from app.forecasting import review
+from app.forecasting import checking, review
 from app.forecasting.document import Forecast
 from app.forecasting.estimates import estimates
 from app.forecasting.receipts import Flag
@@ -35,10 +36,12 @@ class Judgement(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     date: IsoDay
-    field: Literal[review.JUDGED]  # type: ignore[valid-type]
+    field: Literal[checking.JUDGED]  # type: ignore[valid-type]
     verdict: Verdict
     value: float | None = Field(None, strict=True, ge=-1e6, le=1e6)
     """The value that you saw. If it has been corrected since, the request gets 409."""
+    status: Status | None = None
+    """The status that you saw. If someone has given the other verdict since, it gets 409."""
     reason: str | None = Field(None, max_length=MAX_REASON, pattern=r"^[^\x00]*$")
 
 
@@ -74,10 +77,10 @@ def list_flags(
     board: TheBoard,
     days: Days,
     station: str | None = None,
-    status: Literal["open", "accepted", "rejected"] | None = None,
+    status: Status | None = None,
 ) -> Response:
     """Of the last 30 days by default, and of at most 366."""
-    flags = review.list_flags(board.desk, station, *days)
+    flags = checking.list_flags(board.desk, station, *days)
     return json_response({"flags": [f._asdict() for f in flags if status in (None, f.status)]})
 
 

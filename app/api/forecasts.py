@@ -74,8 +74,6 @@ async def get_forecast(
 )
 async def get_explanation(request: Request, name: StationName) -> Response:
     """Shapley values of the live forecast, by group of reports."""
-    if "origin" in request.query_params:
-        raise FieldError.at("origin", "only the live forecast is explained")
     station = request.app.state.board.view.register.find(name)
     explainer: Explainer = request.app.state.explainer
     body = explainer.held(station) or await run_in_threadpool(explainer.explain, station)

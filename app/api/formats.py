@@ -78,10 +78,10 @@ def _uncovered(view: View) -> list[_Part]:
 def _csv(columns: Sequence[str], rows: _Rows, bodies: Sequence[bytes], _: object) -> bytes:
     # The only text from users is the id and the version, which cannot start as a formula does.
     writer = csv.writer(text := io.StringIO())
-    writer.writerow((*_FORECAST, *columns))
+    writer.writerow((*_FORECAST, *columns, "stand_in"))
     for forecast in map(orjson.loads, bodies):
         shared = [spelled(forecast[name]) for name in _FORECAST]
-        writer.writerows((*shared, *row) for row in rows(forecast))
+        writer.writerows((*shared, *row, spelled(forecast["stand_in"])) for row in rows(forecast))
     return text.getvalue().encode()
 
 

@@ -16,6 +16,7 @@ from app.api.inputs import (
 from app.api.ranges import AnyDays
 from app.api.records import station_csv
 from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
+from app.core.errors import FieldError
 from app.core.stations import Station
 from app.forecasting.desk import Desk
 from app.store import observations, verdicts
@@ -44,6 +45,8 @@ def list_observations(
     """Oldest first, with both ends included, each in the shape that is posted. CSV is not paged."""
     station, (first, last) = board.register().find(name), asked
     if form is Sheet.CSV:
+        if "limit" in request.query_params:
+            raise FieldError.at("limit", "CSV is not paged; use `from` and `to`")
         return station_csv(board.desk, station.id, asked)
     with board.desk.database.read() as connection:
         days = observations.days_held(connection, station.id, first, last, limit + 1)

@@ -64,7 +64,7 @@ def _header(
         SubElement(header, tag, attributes)
     add(header, missVal="-999.0", stationName=station.name)
     add(header, lat=station.latitude, lon=station.longitude, units="mm")
-    marks = [mark for mark in ("simulated", "stale") if forecast[mark]]
+    marks = [mark for mark in ("simulated", "stale", "stand_in") if forecast[mark]]
     about = f"Brishti {forecast['model_version']}, from {forecast['basis']}"
     add(header, sourceSystem=", ".join([about, *marks]))
 

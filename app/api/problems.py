@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from errno import EDQUOT, EFBIG, ENOSPC
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from app.core import errors
 from app.core.access import ForbiddenError, UnauthenticatedError
@@ -99,10 +100,27 @@ def explain(error: Exception) -> Response:
     return problem(500, "an unexpected fault; the service's log has the cause")
 
 
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names only those of the first route that has the path."""
+    scope = {
+        "type": "http",
+        "path": request.scope["path"],
+        "root_path": request.scope["root_path"],
+        "headers": [],
+    }
+    return [
+        method
+        for method in HTTPMethod
+        if any(r.matches(scope | {"method": method})[0] is Match.FULL for r in request.app.routes)
+    ]
+
+
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
-        page: Response | None = app.state.failure_page(request, error)
-        return page or explain(error)
+        response: Response = app.state.failure_page(request, error) or explain(error)
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            response.headers["Allow"] = ", ".join(_allowed_methods(request))
+        return response
 
     expected = errors.BrishtiError, RequestValidationError, HTTPException, ClientDisconnect
     for kind in expected:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path as FilePath
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -49,7 +49,7 @@ def undo_import(
     number: Annotated[int, Path(alias="id", ge=1, le=importing.LAST_ID)],
     board: TheBoard,
 ) -> Undone:
-    """Its values give way to those that they replaced. Later corrections stand."""
+    """The store becomes what the other imports and reports would have made it alone."""
     undone = importing.undo_import(board.desk, number)
     board.refresh()
     return undone
@@ -61,7 +61,13 @@ def undo_import(
     response_class=Response,
     responses={200: sheets.ALSO_CSV},
 )
-async def export(_: Reader, days: AnyDays, board: TheBoard, request: Request) -> Response:
+async def export(
+    _: Reader,
+    days: AnyDays,
+    board: TheBoard,
+    request: Request,
+    _form: Annotated[Literal["csv"], Query(alias="format")] = "csv",
+) -> Response:
     """As CSV, which `POST /observations` takes back."""
     ids = [station.id for station in await run_in_threadpool(board.register)]
     folder = TemporaryDirectory(prefix="brishti-")  # if the job fails, it goes with its last use

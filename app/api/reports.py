@@ -27,6 +27,7 @@ from app.api.inputs import (
     validate_each,
 )
 from app.api.observation_schemas import Observation, StationObservation
+from app.api.parameters import given_parameters
 from app.core.access import Caller
 from app.core.errors import Fault, FieldError, InvalidError
 from app.core.raindays import DAY, EARLIEST_DAY
@@ -79,7 +80,8 @@ _RECEIPT = {
         {"oneOf": [_SCHEMA, {"type": "array", "items": _SCHEMA}]},
         one=_EXAMPLES[-1],
         several=_EXAMPLES,
-    ),
+    )
+    | {"parameters": uploads.documented_options("dry_run")},
 )
 def post_for_station(
     caller: Observer, name: StationName, body: RawBody, board: TheBoard, request: Request
@@ -129,7 +131,7 @@ async def post_for_network(caller: Observer, request: Request, board: TheBoard) 
         given, dry_run = await json_bytes(request, body), uploads.is_dry_run(request)
         return await run_in_threadpool(_take_list, board, caller, given, dry_run)
     async with uploads.received(request, body) as (files, fields):
-        options = uploads.file_options({**request.query_params, **fields})
+        options = uploads.file_options(dict(given_parameters(request)) | fields)
         try:
             report = await uploads.import_files(request, board, caller, files, options)
         except InvalidError as error:

@@ -7,7 +7,7 @@ import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-from app.alerts.documents import Doubt, Review, ReviewStatus
+from app.alerts.documents import Doubt, Review, ReviewStatus, Seen
 from app.alerts.reviews import decide
 from app.api.auth import Reader, Reviewer
 from app.api.flags import MAX_REASON
@@ -40,6 +40,7 @@ class Choice(BaseModel):
     decision: Ruling
     class_: Intensity | None = Field(None, alias="class", description="An override's.")
     reason: str = Field(min_length=1, max_length=MAX_REASON, pattern=r"^[^\x00]*$")
+    seen: Seen | None = None
 
     @model_validator(mode="after")
     def _only_an_override_has_a_class(self) -> Self:
@@ -55,6 +56,8 @@ class Reviews(BaseModel):
 
 
 _CHOICE = TypeAdapter(Choice)
+_SCHEMA = Choice.model_json_schema()
+_SCHEMA["properties"]["seen"] = _SCHEMA.pop("$defs")["Seen"]  # a route's entry can hold no $defs
 
 
 @router.get("/reviews", summary="List the review queue, worst risk first", response_model=Reviews)
@@ -93,14 +96,14 @@ def get_review(_: Reader, name: StationName, day: ReviewedDay, watch: TheWatch) 
 @router.post(
     "/reviews/{id}/{date}",
     summary="Confirm, override or dismiss a day's forecast",
-    openapi_extra=documented_body(Choice.model_json_schema()),
+    openapi_extra=documented_body(_SCHEMA),
 )
 def post_decision(
     caller: Reviewer, name: StationName, day: ReviewedDay, body: RawBody, watch: TheWatch
 ) -> Review:
     """Any of the ten days may be decided, queued or not. Every decision is kept."""
     choice = validate(_CHOICE, parse_json(body))
-    given = choice.decision, choice.class_, choice.reason, f"key {caller.name}"
+    given = choice.decision, choice.class_, choice.reason, f"key {caller.name}", choice.seen
     review, issued = decide(watch.desk, name, day, *given)
     watch.board.show(issued)
     watch.step()

@@ -1,10 +1,11 @@
-"""Each request's id, its line in the log, its place in the metrics, and the limit on their rate."""
+"""Each request's id and date, its line in the log and the metrics, and the limit on their rate."""
 
 import logging
 import re
 import secrets
 import time
-from functools import cache
+from email.utils import formatdate
+from functools import cache, lru_cache
 from itertools import count
 
 from limits import RateLimitItemPerMinute
@@ -49,7 +50,11 @@ class Track:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", id_)]
+                message["headers"] = [
+                    *message["headers"],
+                    (b"x-request-id", id_),
+                    _date(int(time.time())),
+                ]
             await send(message)
 
         try:
@@ -61,6 +66,12 @@ class Track:
             await explain(error)(scope, receive, stamped)
         finally:
             _record(scope, status, time.perf_counter() - start)
+
+
+@lru_cache(maxsize=1)
+def _date(second: int) -> tuple[bytes, bytes]:
+    """uvicorn's own `Date` can be a second old, and so come before a new `Last-Modified`."""
+    return b"date", formatdate(second, usegmt=True).encode()
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:

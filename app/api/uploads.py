@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.inputs import validate, within_limit
+from app.api.parameters import given_parameters
 from app.api.problems import MalformedError
 from app.core.access import Caller
 from app.core.errors import BrishtiError, FieldError, InvalidError
@@ -54,18 +55,22 @@ class FileOptions(BaseModel):
 _OPTIONS = TypeAdapter(FileOptions)
 
 
-def documented_options() -> list[dict[str, Any]]:
+def documented_options(*names: str) -> list[dict[str, Any]]:
+    """Return the OpenAPI entries of these options, or of all."""
     schema = FileOptions.model_json_schema()
     kinds = {"units": schema["$defs"]["Units"], "date_order": schema["$defs"]["DateOrder"]}
     return [
         {"name": name, "in": "query", "schema": kinds.get(name, field)}
         for name, field in schema["properties"].items()
+        if name in names or not names
     ]
 
 
 def is_dry_run(request: Request) -> bool:
     """For JSON, which takes no other option."""
-    asked = {k: v for k, v in request.query_params.items() if k in ("dry_run", "dry-run")}
+    asked = dict(given_parameters(request))
+    if others := [name for name in asked if name not in ("dry_run", "dry-run")]:
+        raise FieldError.at(others[0], "is an option for files, and this body is JSON")
     return bool(asked) and file_options(asked).dry_run
 
 
@@ -79,7 +84,7 @@ async def received(
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             yield await _parts(request, stream, Path(folder))
         else:
-            name = file_options(request.query_params).name
+            name = file_options(dict(given_parameters(request))).name
             with (path := Path(folder, "body")).open("wb") as file:
                 async for chunk in stream:
                     file.write(chunk)

@@ -158,13 +158,18 @@ def list_deliveries(
 ) -> dict[str, Any]:
     """The latest event first."""
     with board.desk.database.read() as connection:
-        id_ = receivers.find(connection, webhook_id).id
-        parcels = deliveries.log(connection, id_, status, before, limit)
+        webhook = receivers.find(connection, webhook_id)
+        parcels = deliveries.log(connection, webhook.id, status, before, limit)
+
+    def next_attempt(due_s: float | None, kind: str) -> datetime | None:
+        paused_until_s = 0 if kind == "heartbeat" else webhook.paused_until_s
+        return datetime.fromtimestamp(max(due_s, paused_until_s), UTC) if due_s else None
+
     return {
         "deliveries": [
             delivery._asdict()
             | {"event": event_id, "type": kind}
-            | {"next_attempt_at": delivery.due_s and datetime.fromtimestamp(delivery.due_s, UTC)}
+            | {"next_attempt_at": next_attempt(delivery.due_s, kind)}
             for delivery, event_id, kind, _ in parcels
         ]
     }

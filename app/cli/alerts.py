@@ -134,6 +134,7 @@ def _chosen(view: View, names: list[str] | None) -> list[Station]:
 
 def _described(rule: Rule) -> str:
     normal = f" and {rule.times_normal:g} times the normal" * bool(rule.times_normal)
+    normal += f" (at most {rule.cap_mm:g} mm)" if rule.cap_mm and rule.times_normal else ""
     season = f", from {rule.season.first} to {rule.season.last}" if rule.season else ""
     window = f"{rule.threshold_mm:g} mm{normal} in {rule.days} day{'s' * (rule.days > 1)}"
     nowcast = f" ({rule.nowcast_chance:g} in a nowcast)" if rule.nowcast_chance else ""

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app import terminal
-from app.forecasting import backups
+from app import backups, terminal
 from app.settings import load_settings
 
 _BAR = partial(terminal.progress, doing="Copying")

@@ -10,7 +10,7 @@ from app import terminal
 from app.core.errors import InvalidError, NotFoundError
 from app.core.flags import Flag, spells
 from app.core.screening import Verdict
-from app.forecasting import review
+from app.forecasting import checking, review
 from app.forecasting.stations import open_desk
 from app.settings import load_settings
 
@@ -34,7 +34,7 @@ def list_flags(
 ) -> None:
     """Check the stored record, and show each fault that awaits a verdict."""
     days = terminal.day_range(first, last)
-    flags = review.list_flags(open_desk(load_settings()), station, *days)
+    flags = checking.list_flags(open_desk(load_settings()), station, *days)
     shown = [flag for flag in flags if judged or flag.status == "open"]
     typer.echo("\n".join([*described(shown), f"Values: {len(shown)} flagged."]))
 
@@ -68,8 +68,8 @@ def described(flags: Iterable[Flag]) -> Iterator[str]:
 def _judge(
     name: str, field: str, first: date, last: date, verdict: Verdict, reason: str | None
 ) -> None:
-    if field not in review.JUDGED:
-        raise InvalidError(f"{field!r:.40} is none of {', '.join(review.JUDGED)}")
+    if field not in checking.JUDGED:
+        raise InvalidError(f"{field!r:.40} is none of {', '.join(checking.JUDGED)}")
     desk = open_desk(load_settings())
     with desk.database.read() as connection:
         id_ = desk.view(connection).register.find(name).id

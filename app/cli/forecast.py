@@ -20,6 +20,7 @@ from app.settings import load_settings
 _BASES = {
     "observations": "Based on the station's own report",
     "neighbours": "The station has not reported. Based on its neighbours' reports",
+    "guidance": "NO REPORTS. Based on a weather model's output",
     "climatology": "NO REPORTS: this is only the seasonal normal, and no all-clear",
 }
 
@@ -73,7 +74,7 @@ def _table(issued: Forecast) -> Iterator[str]:
         (issued.simulated, f"DEMO. {LABEL}."),
         (issued.age_seconds is not None, "OLD: the service cannot issue a newer forecast."),
         (issued.stale, "STALE: the station's report is overdue."),
-        (issued.stand_in, "That report is model output, and no reading."),
+        (issued.stand_in, "The station's latest values are model output, and no reading."),
         (not issued.trained_station, "The model was not trained here, so its skill is untested."),
     ):
         yield from [warning] * so

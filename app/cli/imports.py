@@ -37,7 +37,7 @@ def import_files(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace corrections that were made by hand.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but store nothing.")] = False,
+    dry_run: terminal.DryRunOption = False,
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten the report.")] = False,
     as_json: terminal.JsonOption = False,
 ) -> None:
@@ -74,9 +74,11 @@ def undo(
         int, typer.Argument(metavar="ID", min=1, max=importing.LAST_ID, help="From `list`.")
     ],
 ) -> None:
-    """Remove an import's values, and restore those it replaced. Later corrections stand."""
+    """Leave the store as the other imports and reports would have left it alone."""
     undone = importing.undo_import(open_desk(load_settings()), number)
     typer.echo(f"Values: {undone.removed} removed, {undone.restored} restored.")
+    if others := ", ".join(map(str, undone.repeated_by)):
+        typer.echo(f"Some stay as they were, because other imports gave them too: {others}.")
 
 
 def export(

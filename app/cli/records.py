@@ -25,10 +25,27 @@ def import_register(
     file: Annotated[Path, typer.Argument(help="A table with a row per station, or NOAA's files.")],
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
+    dry_run: terminal.DryRunOption = False,
 ) -> None:
     """Add or update stations from a register, all or nothing."""
-    counts = import_stations(open_desk(load_settings()), file, timezone, rain_day_hour)
-    typer.echo("Stations: {} added, {} updated, {} unchanged.".format(*counts))
+    desk = open_desk(load_settings())
+    added, updated, unchanged = import_stations(
+        desk, file, timezone, rain_day_hour, dry_run=dry_run
+    )
+    if dry_run:
+        for station in added:
+            typer.echo(f"Add {station.id}: {station.name}")
+        for before, after in updated:
+            changes = (
+                f"{name} {was} to {now}"
+                for (name, was), (_, now) in zip(before, after, strict=True)
+                if was != now
+            )
+            typer.echo(f"Update {after.id}: {', '.join(changes)}")
+    typer.echo(
+        f"{'Dry run, nothing written. ' * dry_run}"
+        f"Stations: {len(added)} added, {len(updated)} updated, {unchanged} unchanged."
+    )
 
 
 @stations.command("list")

@@ -54,6 +54,7 @@ def serve(
                 log_config=logs.configuration(every_request=access_log),
                 access_log=False,
                 server_header=False,
+                date_header=False,  # the application sets it
                 timeout_graceful_shutdown=30,
                 ws="none",
             )

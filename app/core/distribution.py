@@ -55,10 +55,14 @@ class Distribution:
     def reaching(self, amounts_mm: Floats) -> Floats:
         """The chance that each distribution reaches an amount of its own."""
         amounts = np.broadcast_to(amounts_mm, self.log_reach.shape[:-1])[..., None]
-        rung = np.maximum(np.searchsorted(self._ladder_mm, amounts, side="right") - 1, 0)
+        return np.exp(self.log_reaching(amounts))[..., 0]
+
+    def log_reaching(self, amounts_mm: Floats) -> Floats:
+        """ln P(rain >= amount), where each distribution has [..., amount] amounts of its own."""
+        rung = np.maximum(np.searchsorted(self._ladder_mm, amounts_mm, side="right") - 1, 0)
         start, decay = (np.take_along_axis(a, rung, -1) for a in (self.log_reach, self._decay()))
-        chances = np.exp(start - decay * np.maximum(amounts - self._ladder_mm[rung], 0))
-        return np.where(amounts > 0, chances, 1.0)[..., 0]
+        logs = start - decay * np.maximum(amounts_mm - self._ladder_mm[rung], 0)
+        return np.where(amounts_mm > 0, logs, 0.0)
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """The amounts, as [..., level]."""

@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 
 from app.core.distribution import Floats
 from app.core.kalman import fill_latest
-from app.core.lookahead import latest_rows
+from app.core.lookahead import ON_TIME, latest_rows
 from app.core.network import VIEWS, Network, Places
 from app.core.normals import modelled_scale
-from app.core.raindays import YEAR_DAYS, Days, Issue, day_of_year
+from app.core.raindays import DAY, YEAR_DAYS, Days, Issue, day_of_year
 from app.core.record import Record
 
 WET, REBASED = "wet", "_rebased"
@@ -64,15 +64,16 @@ def features(
     origins: Days,
     targets: Places,
     issue: Issue,
+    later: timedelta = ON_TIME,
 ) -> NDArray[np.float32]:
     """The named features as [origin, target, feature], from what the issue would know."""
-    record = record.between(origins.min().item() - HISTORY, origins.max().item())
+    record = record.between(origins.min().item() - HISTORY, origins.max().item() + DAY)
     series, chosen = _plan(tuple(record.variables), tuple(names))
     anomalies = _anomalies(network, record)
     table = np.empty((len(origins), len(targets), len(names)), np.float32)
     for calendar in np.unique(network.calendar_of[targets]):
         group = network.calendar_of[targets] == calendar
-        latest = latest_rows(network, record, origins, calendar, issue)
+        latest = latest_rows(network, record, origins, calendar, issue, later)
         every = np.concatenate(
             [
                 *_of_series(network, *_weeks(series, record, anomalies, latest), targets[group]),

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from app.core.distribution import Floats
 from app.core.months import Months, by_month, lengths
-from app.core.readings import Readings
-from app.core.record import Grid, Record
-from app.core.variables import RAIN, RAIN_QUALIFIERS
+from app.core.record import Record
+from app.core.variables import RAIN
 
 DRY_BELOW_MM = 2
 
@@ -31,17 +30,16 @@ class Gauges(Record):
         return cls(record.first, _LAYERS, record.station_ids, values)
 
     @classmethod
-    def of_reports(cls, reported: Grid, rejected: Readings) -> Self:
-        trace, spans, rained, modelled = reported.values[-len(RAIN_QUALIFIERS) :]
-        amounts = np.where((trace == 1) & np.isnan(reported.values[:1]), 0, reported.values[:1])
-        given = Record(reported.first, (RAIN,), reported.station_ids, amounts)
-        amounts[given.holds(rejected) | (modelled == 1)] = np.nan
+    def of_amounts(
+        cls, given: Record, spans: NDArray[np.float32], rained: NDArray[np.bool_]
+    ) -> Self:
+        """From amounts of rain that each cover `spans` days."""
         rain = np.where(spans > 1, np.float32(np.nan), given.rain)
         wet = wet_days(rain)
         if (totals := (spans > 1) & ~np.isnan(given.rain)).any():
             _add_totals(given, totals, spans[totals].astype(np.int64), rain, wet)
-        values = np.array([rain, wet, (rained == 1) & ~(spans > 1)])
-        return cls(reported.first, _LAYERS, reported.station_ids, values)
+        values = np.array([rain, wet, rained & ~(spans > 1)])
+        return cls(given.first, _LAYERS, given.station_ids, values)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The guard against look-ahead: which days had ended at an issue's time."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from app.core.network import Network
 from app.core.raindays import DAY, Days, Issue
 from app.core.record import Record
 from app.core.variables import CALENDAR_DAY
+
+# A forecast that knows only what had ended at its issue's time, as in training and in scores.
+ON_TIME = timedelta(0)
 
 
 def unfinished_days(
@@ -33,14 +36,44 @@ def unfinished_days(
     return behind[..., network.calendar_of]
 
 
-def latest_rows(
-    network: Network, record: Record, origins: Days, calendar: int, issue: Issue
+def last_ended_days(
+    network: Network, origins: Days, calendar: int, later: timedelta
 ) -> NDArray[np.int64]:
-    """The record's last usable row, as [variable, origin, station]."""
-    period = [int(name in CALENDAR_DAY) for name in record.variables]
-    return (
-        record.rows(origins)[:, None] - unfinished_days(network, origins, calendar, issue)[period]
-    )
+    """Return the last rain day that each station has ended, `later` after each origin's own end.
+
+    It is in days after the origin, and at most 1, as [origin, station]. On the issue's own
+    calendar it is the origin.
+    """
+    own = network.calendars[calendar]
+    ended = np.zeros((len(origins), len(network.calendars)), np.int64)
+    for place, other in enumerate(network.calendars):
+        for row, origin in enumerate(origins.tolist() if other != own else ()):
+            last = other.last_rain_day(own.rain_day_end(origin) + later)
+            ended[row, place] = min((last - origin).days, 1)
+    return ended[:, network.calendar_of]
+
+
+def latest_rows(
+    network: Network,
+    record: Record,
+    origins: Days,
+    calendar: int,
+    issue: Issue,
+    later: timedelta = ON_TIME,
+) -> NDArray[np.int64]:
+    """The record's last usable row, as [variable, origin, station].
+
+    A forecast that is made `later` than the origin's end also takes the rain days that gauges on
+    other calendars have ended and reported since. The record must then run a day past the origins.
+    """
+    origin_rows = record.rows(origins)[:, None]
+    rows = origin_rows - unfinished_days(network, origins, calendar, issue)
+    if later and len(network.calendars) > 1:
+        ended = origin_rows + last_ended_days(network, origins, calendar, later)
+        for row in (ended - 1, ended):
+            reported = ~np.isnan(record.rain[row, network.everyone])
+            rows[0] = np.where(reported, np.maximum(row, rows[0]), rows[0])
+    return rows[[int(name in CALENDAR_DAY) for name in record.variables]]
 
 
 def known_at(network: Network, record: Record, origin: date, calendar: int, issue: Issue) -> Record:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.normals import Normals, lending_weights
-from app.core.peers import Peers
+from app.core.peers import PEER_KM, Peers
 from app.core.stations import Station, distances_km, offsets_km
 
 Places = NDArray[np.int64]
@@ -53,7 +53,8 @@ class Network:
 
         east, north = offsets_km(stations, stations)
         own = np.eye(len(stations), dtype=bool)
-        self.neighbours = (np.hypot(east, north) <= REACH_KM) & ~own
+        distance = np.hypot(east, north)
+        self.neighbours, self.close = ((distance <= km) & ~own for km in (REACH_KM, PEER_KM))
         # [view, station, other]; the first view is the station itself.
         self.weights = np.empty((1 + len(VIEWS), *own.shape), np.float32)
         self.weights[0] = own

@@ -15,6 +15,9 @@ _EVERYONE = slice(None)
 PEERS = 5
 PEER_KM = 150.0
 
+# Peers bear out a rare value by reaching this share of it.
+BORNE_OUT = 1 / 3
+
 # Gauges read further apart than this measure different storms under one date.
 _PEER_HOURS = 6
 
@@ -26,23 +29,38 @@ _DATING_SHARE = 0.85
 
 
 class Peers:
+    """On each day, a station's peers are the nearest few that reported, so silence hides none."""
+
     def __init__(self, stations: Sequence[Station]) -> None:
         distance = distances_km(stations, stations)
         ends = np.array([s.calendar.rain_day_end(date(2020, 1, 1)).timestamp() for s in stations])
         distance[np.abs(ends[:, None] - ends) > _PEER_HOURS * 3600] = np.inf
         np.fill_diagonal(distance, np.inf)
-        self._nearest = np.argsort(distance, axis=1, kind="stable")[:, :PEERS]
+        most = (distance <= PEER_KM).sum(axis=1).max(initial=0)
+        self._nearest = np.argsort(distance, axis=1, kind="stable")[:, :most].astype(np.int32)
         self._near = np.take_along_axis(distance, self._nearest, axis=1) <= PEER_KM
+
+    def values(self, values: Values, places: _Places) -> Values:
+        """Return the peers' values as [day, place, peer], with NaN past the last."""
+        reported = ~np.isnan(values)
+        usable = self._near[places] & np.asarray(reported.any(axis=0))[self._nearest[places]]
+        usable_first = np.argsort(~usable, axis=1, kind="stable")
+        others = np.take_along_axis(self._nearest[places], usable_first, axis=1)
+        available = usable.sum(axis=1)
+        found = np.full((len(values), len(others), PEERS), np.nan, values.dtype)
+        # Go outwards, with the days and places that still lack peers.
+        day, place = np.nonzero(reported.any(axis=1, keepdims=True) & (available > 0))
+        count, rank = np.zeros(len(day), np.int64), 0
+        while len(day):
+            found[day, place, count] = theirs = values[day, others[place, rank]]
+            count, rank = count + ~np.isnan(theirs), rank + 1
+            if not (lacking := (count < PEERS) & (available[place] > rank)).all():
+                day, place, count = day[lacking], place[lacking], count[lacking]
+        return found
 
     def spread(self, values: Values, places: _Places) -> tuple[Values, Values, Values]:
         """The peers' lowest, median and highest, as [day, place]. NaN with fewer than two."""
-        found = np.sort(np.where(self._near[places], values[:, self._nearest[places]], np.nan))
-        count = (~np.isnan(found)).sum(axis=-1, keepdims=True)
-        ranks = np.concatenate([0 * count, (count - 1) // 2, count // 2, count - 1], axis=-1)
-        low, below, above, high = np.moveaxis(
-            np.where(count >= 2, np.take_along_axis(found, ranks, axis=-1), np.nan), -1, 0
-        )
-        return low, (below + above) / 2, high
+        return _spread(self.values(values, places))
 
     def misdating(self, rain_mm: Values, places: _Places = _EVERYONE) -> NDArray[np.int8]:
         """1 where a gauge dates its rain a day late, -1 where a day early, as [day, place].
@@ -50,9 +68,9 @@ class Peers:
         A day is judged on the `DATING_DAYS` before it, by which of its peers' days they fit.
         """
         root = np.sqrt(rain_mm)
-        low, median, high = self.spread(root, places)
+        low, median, high = _spread(peers := self.values(root, places))
         # One misdated peer of two would drag their median along, so there the nearer one counts.
-        pair = (self._near[places] & ~np.isnan(root[:, self._nearest[places]])).sum(axis=-1) == 2
+        pair = (~np.isnan(peers)).sum(axis=-1) == 2
         theirs = np.pad(
             np.where(pair, [low, high], median), [(0, 0), (1, 1), (0, 0)], constant_values=np.nan
         )
@@ -67,6 +85,16 @@ class Peers:
             clear = total > _DATING_SIGMAS * np.sqrt(np.abs(squares))
             shift[clear & (total > np.maximum((1 - _DATING_SHARE) * error, 1))] = days
         return shift
+
+
+def _spread(peers: Values) -> tuple[Values, Values, Values]:
+    found = np.sort(peers)
+    count = (~np.isnan(found)).sum(axis=-1, keepdims=True)
+    ranks = np.concatenate([0 * count, (count - 1) // 2, count // 2, count - 1], axis=-1)
+    low, below, above, high = np.moveaxis(
+        np.where(count >= 2, np.take_along_axis(found, ranks, axis=-1), np.nan), -1, 0
+    )
+    return low, (below + above) / 2, high
 
 
 def _recent_sum(daily: Values) -> NDArray[np.float64]:

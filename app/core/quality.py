@@ -4,7 +4,6 @@ The checks give a cause per value, keyed by its place in the readings.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -35,18 +34,6 @@ def impossible(readings: Readings, register: Register, now: datetime) -> Causes:
         if span in causes:
             causes.setdefault(int(total), "the number of days that it covers is unknown")
     return causes
-
-
-def displaced(new: Readings, stored: Readings) -> Readings:
-    """Corrections to missing, for a stored amount that is now a trace, or the reverse."""
-    kinds = CODES["trace"], CODES[RAIN]
-    new, stored = (part[np.isin(part.variable, kinds)] for part in (new, stored))
-    ids = new.station_ids()
-    both = Readings.join([new, stored[~np.isin(stored.keys(ids), new.keys(ids))]])
-    pairs = np.array(_pairs(both, both.keys(ids), "trace", RAIN))
-    clashing = pairs[:, _too_much_for_a_trace(*both.value[pairs])].ravel()
-    old = both[clashing[clashing >= len(new)]]
-    return replace(old, value=np.full(len(old), np.nan))
 
 
 def _too_much_for_a_trace(trace: Floats, rain_mm: Floats) -> NDArray[np.bool_]:

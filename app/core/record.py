@@ -40,9 +40,12 @@ class _Layers:
         values[:, held] = self.values[:, rows[held]]
         return replace(self, first=first, values=values)
 
-    def _cells(
-        self, readings: Readings, names: Sequence[str]
-    ) -> tuple[_Cells, NDArray[np.float64]]:
+    def at(self, places: NDArray[np.int64]) -> Self:
+        """These stations alone."""
+        ids = [self.station_ids[place] for place in places.tolist()]
+        return replace(self, station_ids=ids, values=self.values[..., places])
+
+    def cells(self, readings: Readings, names: Sequence[str]) -> tuple[_Cells, NDArray[np.float64]]:
         """The places and values of those readings that fall inside, with a layer per name."""
         layers = np.full(len(NAMES), -1)
         layers[[CODES[name] for name in names]] = range(len(names))
@@ -55,17 +58,6 @@ class _Layers:
 class Record(_Layers):
     """Values that each describe one day."""
 
-    @classmethod
-    def from_readings(
-        cls,
-        readings: Readings,
-        variables: Sequence[str],
-        station_ids: Sequence[str],
-        first: date,
-        last: date,
-    ) -> "Record":
-        return Grid.empty(variables, station_ids, first, last).updated(readings).record()
-
     @property
     def days(self) -> Days:
         return day_range(self.first, self.last)
@@ -75,22 +67,20 @@ class Record(_Layers):
         rain: NDArray[np.float32] = self.values[0]
         return rain
 
-    def at(self, places: NDArray[np.int64]) -> Self:
-        """These stations alone."""
-        ids = [self.station_ids[place] for place in places.tolist()]
-        return replace(self, station_ids=ids, values=self.values[..., places])
-
     def holds(self, readings: Readings) -> NDArray[np.bool_]:
         """Where it has these very values."""
         held = np.zeros(self.values.shape, bool)
         if len(readings):
-            cells, given = self._cells(readings, self.variables)
+            cells, given = self.cells(readings, self.variables)
             held[cells] = self.values[cells] == given.astype(np.float32)
         return held
 
 
 class Grid(_Layers):
-    """A record's values as they were reported, followed by layers for `RAIN_QUALIFIERS`."""
+    """Values as they were stored, followed by layers for `RAIN_QUALIFIERS`.
+
+    Only `RecordReader` looks inside one.
+    """
 
     @classmethod
     def empty(
@@ -101,19 +91,7 @@ class Grid(_Layers):
 
     def updated(self, readings: Readings) -> Self:
         """A copy with those readings that fall inside it."""
-        cells, given = self._cells(readings, (*self.variables, *RAIN_QUALIFIERS))
+        cells, given = self.cells(readings, (*self.variables, *RAIN_QUALIFIERS))
         values = self.values.copy()
         values[cells] = given
         return replace(self, values=values)
-
-    @property
-    def modelled(self) -> NDArray[np.bool_]:
-        marked: NDArray[np.bool_] = self.values[-1] == 1
-        return marked
-
-    def record(self) -> Record:
-        values = self.values[: len(self.variables)].copy()
-        rain, (trace, rain_days, *_) = values[0], self.values[len(self.variables) :]
-        rain[(trace == 1) & np.isnan(rain)] = 0
-        rain[rain_days > 1] = np.nan  # a total over several days is no day's rain
-        return Record(self.first, self.variables, self.station_ids, values)

@@ -1,7 +1,7 @@
 """Intensity classes, confidence tiers (after Tamim et al. 2026) and routes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
 Intensity = Literal["no_rain", "light", "moderate", "heavy"]
@@ -15,6 +15,9 @@ CLASS_EDGES_MM = (1, 11, 44)
 HIGH_CONFIDENCE = 0.8
 MEDIUM_CONFIDENCE = 0.5
 LOW_HEAVY_CHANCE = 0.005  # docs/review.md says how it was chosen
+
+# A decision was about another forecast, once the chance of heavy rain has moved by this.
+OUTDATING_CHANGE = 0.2
 
 
 def tier(confidence: float) -> Tier:
@@ -47,3 +50,13 @@ def route(confidence: float, heavy_chance: float, *, informed: bool) -> Route:
     """
     safe = tier(confidence) == "high" and heavy_chance < LOW_HEAVY_CHANCE
     return "auto" if safe and informed else "review"
+
+
+def decision_stands(
+    ruling: Ruling, class_: Intensity | None, then: Mapping[str, Any], now: Mapping[str, Any]
+) -> bool:
+    """Say whether a decision still holds, from the day's `classified` figures then and now."""
+    rise = round(now["probabilities"]["heavy"] - then["probabilities"]["heavy"], 4)
+    if ruling == "confirmed":
+        return now["class"] == then["class"] and bool(abs(rise) < OUTDATING_CHANGE)
+    return class_ == "heavy" or bool(rise < OUTDATING_CHANGE)

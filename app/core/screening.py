@@ -1,12 +1,12 @@
 """Which suspect values a model may see. The record itself is never changed."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self
+from functools import reduce
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.gauges import Gauges
 from app.core.peers import DATING_DAYS, Peers
 from app.core.raindays import YEAR_DAYS
 from app.core.readings import Readings
@@ -31,16 +31,6 @@ class Verdicts:
         return cls(Readings.from_rows([]), Readings.from_rows([]))
 
 
-class Reports(NamedTuple):
-    usable: Record  # what models may see
-    gauges: Gauges  # what counts as observed: all that no reviewer has rejected
-    modelled: Mask  # [day, station] of `usable`
-
-    @classmethod
-    def of_gauges(cls, usable: Record, gauges: Gauges) -> Self:
-        return cls(usable, gauges, np.zeros(usable.rain.shape, bool))
-
-
 def withheld(record: Record, lags: Lags, verdicts: Verdicts) -> Mask:
     """Rejected values, and repeated ones that nobody has accepted.
 
@@ -52,9 +42,8 @@ def withheld(record: Record, lags: Lags, verdicts: Verdicts) -> Mask:
 
 
 def without(record: Record, *masks: Mask) -> Record:
-    return replace(
-        record, values=np.where(np.any(masks, axis=0), np.float32(np.nan), record.values)
-    )
+    hidden = reduce(np.logical_or, masks)
+    return replace(record, values=np.where(hidden, np.float32(np.nan), record.values))
 
 
 def for_hindcast(record: Record, peers: Peers, verdicts: Verdicts) -> Record:

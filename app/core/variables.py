@@ -19,7 +19,7 @@ class Variable(NamedTuple):
     kind: type = float
 
 
-RAIN, SO_FAR = "rain_mm", "rain_so_far_mm"
+RAIN, SO_FAR, AS_OF = "rain_mm", "rain_so_far_mm", "as_of"
 MODELLED = "modelled"  # marks a day whose values are all model output
 
 # Bounds lie just past the world records, so no true extreme is refused.
@@ -30,7 +30,7 @@ VARIABLES = {
     "rain_days": Variable(Period.RAIN_DAY, 1, 366, int),
     MODELLED: Variable(Period.ANY, 0, 1, bool),
     SO_FAR: Variable(Period.RAIN_DAY_SO_FAR, 0, 2000),
-    "as_of": Variable(Period.RAIN_DAY_SO_FAR, float("-inf"), float("inf")),  # Unix seconds
+    AS_OF: Variable(Period.RAIN_DAY_SO_FAR, float("-inf"), float("inf")),  # Unix seconds
     "temp_mean_c": Variable(Period.CALENDAR_DAY, -90, 60),
     "temp_min_c": Variable(Period.CALENDAR_DAY, -90, 60),
     "temp_max_c": Variable(Period.CALENDAR_DAY, -90, 60),

@@ -94,7 +94,18 @@ def _settle(connection: Connection, landed: Sequence[tuple[Parcel, Attempt]]) ->
         if attempt.status_code == HTTPStatus.GONE:
             webhooks.disable(connection, id_)
         elif attempt.succeeded and parcel.type == "heartbeat":
+            webhooks.pause(connection, id_, 0)
             deliveries.hasten(connection, id_, URGENT, now_s + _RECOVERY_S, now_s)
+        elif wait_s := _pause_s(attempt):
+            webhooks.pause(connection, id_, now_s + wait_s)
+
+
+def _pause_s(attempt: Attempt) -> float:
+    """Return how long the receiver has asked to be left alone. That holds for all its events."""
+    asked_s = min(max(attempt.retry_after_s, 0), WAITS_S[-1])
+    if attempt.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return asked_s or WAITS_S[0]
+    return asked_s if attempt.status_code == HTTPStatus.SERVICE_UNAVAILABLE else 0
 
 
 def _claim(connection: Connection, room: dict[str, int]) -> list[tuple[Webhook, Parcel]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from app.core.errors import GoneError
-from app.store import deliveries, events, webhooks
+from app.store import deliveries, events, setup, webhooks
 from app.store.database import Connection
 from app.store.events import Event
 
@@ -35,8 +35,7 @@ def matching(patterns: Iterable[str]) -> set[str]:
 
 def record(connection: Connection, news: Sequence[News], now: datetime) -> list[Event]:
     made, stamped = [], now.replace(microsecond=0)
-    for cursor, (kind, data, exercise) in enumerate(news, events.last_cursor(connection) + 1):
-        # Random, because a restored backup would give a cursor's number out again.
+    for cursor, (kind, data, exercise) in enumerate(news, _last_cursor(connection) + 1):
         id_ = f"evt_{secrets.token_hex(12)}"
         body = {"id": id_, "cursor": cursor, "type": kind, "timestamp": stamped}
         encoded = orjson.dumps(body | {"exercise": exercise, "data": data})
@@ -62,7 +61,7 @@ def read(
     connection: Connection, after: int | None, types: set[str], limit: int
 ) -> tuple[list[Event], int, bool]:
     """A page of events, the cursor to ask with next, and whether more are waiting."""
-    first, last = events.first_cursor(connection), events.last_cursor(connection)
+    first, last = events.first_cursor(connection), _last_cursor(connection)
     if after is not None and not first - 1 <= after <= last:
         cause = "is not in this log" if after > last else "is too old to have been kept"
         raise GoneError(
@@ -72,3 +71,8 @@ def read(
     page = events.between(connection, after or 0, last, types, limit)
     following = page[-1].cursor if len(page) == limit else last
     return page, following, following < last
+
+
+def _last_cursor(connection: Connection) -> int:
+    """After a restore, cursors go on from above any that a reader may hold."""
+    return max(events.last_cursor(connection), setup.tokens(connection).restore_cursor)

@@ -38,6 +38,7 @@ def add(desk: Desk, **fields: Any) -> Webhook:
 def change(desk: Desk, webhook_id: str, **changes: Any) -> Webhook:
     if "url" in changes:
         _check_url(desk, changes["url"])
+        changes["paused_until_s"] = 0
     with desk.database.write() as connection:
         webhooks.save(connection, webhook := find(connection, webhook_id)._replace(**changes))
     return webhook
@@ -65,6 +66,7 @@ def send_test(desk: Desk, webhook_id: str) -> str:
         _require_active(find(connection, webhook_id))
         (event,) = record(connection, [News(TEST, {"webhook": webhook_id}, True)], desk.clock())
         deliveries.queue(connection, [(webhook_id, event.cursor)], time.time())
+        webhooks.pause(connection, webhook_id, 0)
     return event.id
 
 
@@ -81,6 +83,7 @@ def replay(desk: Desk, webhook_id: str, event_id: str | None, since: datetime | 
         else:
             cursors = deliveries.failed(connection, webhook_id)
         deliveries.queue_again(connection, webhook_id, cursors, time.time())
+        webhooks.pause(connection, webhook_id, 0)
     return len(cursors)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,11 +12,10 @@ import orjson
 from numpy.typing import NDArray
 
 from app.core.distribution import Floats
-from app.core.floor import Floored
-from app.core.network import Places
+from app.core.lookahead import ON_TIME
 from app.core.raindays import DAY, Calendar, Issue
+from app.core.reader import Reports
 from app.core.routing import classified, route
-from app.core.screening import Reports
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
 from app.core.totals import SPANS, over_spans
 from app.forecasting.archive import archived, in_time
@@ -26,7 +26,7 @@ from app.forecasting.remarks import Remarks
 from app.inference.fallback import LEADS
 from app.inference.forecaster import Outcome
 from app.inference.outlooks import outlook
-from app.inference.prospects import prospects
+from app.inference.prediction import Prediction
 
 _LEVELS = [str(level) for level in LEVELS]
 _THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
@@ -41,6 +41,27 @@ class Composed(NamedTuple):
     archived: bytes | None  # if it is the issue that the clock calls for, and in time
 
 
+def predictions(
+    view: View,
+    reports: Reports,
+    remarks: Remarks,
+    ids: Sequence[str],
+    now: datetime,
+    wanted: tuple[date, Issue] | None = None,
+) -> Iterator[tuple[Calendar, Prediction]]:
+    """Yield a prediction for each calendar among these stations: live, unless one is `wanted`."""
+    network = view.forecaster.network
+    groups: dict[Calendar, list[int]] = defaultdict(list)
+    for place in map(network.places.__getitem__, ids):
+        groups[network.stations[place].calendar].append(place)
+    for calendar, places in groups.items():
+        day, issue = wanted or calendar.latest_issue(now)
+        later = ON_TIME if wanted else now - calendar.rain_day_end(day)
+        so_far = remarks.so_far([network.stations[place] for place in places], day)
+        which = np.array([day], "M8[D]"), np.array(places), issue
+        yield calendar, Prediction(view.forecaster, reports, *which, later, so_far, members=True)
+
+
 def compose(
     desk: Desk,
     view: View,
@@ -52,32 +73,21 @@ def compose(
 ) -> Iterator[Composed]:
     """These stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
     network, names = view.forecaster.network, view.manifest.members
-    record, estimator = reports.usable, view.forecaster.estimator
-    groups: dict[Calendar, list[int]] = defaultdict(list)
-    for place in map(network.places.__getitem__, ids):
-        groups[network.stations[place].calendar].append(place)
-
-    for calendar, places in groups.items():
-        day, issue = wanted or calendar.latest_issue(now)
-        days, targets = np.array([day], "M8[D]"), np.array(places)
-        stations = [network.stations[place] for place in places]
-        outcome = view.forecaster.forecast(record, days, targets, issue, members=True)
-        rain, summed = outcome.rain, None
-        if view.forecaster.bundle.totals:
-            summed = view.forecaster.totals(outcome, days, targets)
-        if so_far := remarks.so_far(stations, day + DAY):
-            rain = floored = Floored.days(rain, so_far)
-            summed = summed and floored.under(summed)
+    estimator = view.forecaster.estimator
+    for calendar, prediction in predictions(view, reports, remarks, ids, now, wanted):
+        day, targets, issue = prediction.days[0].item(), prediction.targets, prediction.issue
+        outcome, (rain, summed) = prediction.outcome, prediction.published
         summary, normal = Summary.of(rain), mean_mm(outcome.normal)
         totals = summed and Summary.of(summed, TOTAL_THRESHOLDS_MM)
         members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
-        stale = _are_stale(desk, reports, calendar, targets, day, now)
-        ahead = prospects(rain, summed, footing, stale)
-        kept = archived(outcome) if in_time(calendar, day, issue, now) else None
+        stale = are_stale(desk, prediction, calendar, now)
+        ahead = prediction.prospects(stale)
+        kept = _for_archive(prediction) if in_time(calendar, day, issue, now) else {}
         outlooks, periods = [], _periods(calendar, day)
         if estimator:
             outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
-        for target, (place, station) in enumerate(zip(places, stations, strict=True)):
+        for target, place in enumerate(targets.tolist()):
+            station = network.stations[place]
             at, months = (0, target), outlooks[target] if outlooks else []
             age, late = int(footing.age[at]), bool(stale[target])
             forecast = Forecast.model_validate(
@@ -88,17 +98,17 @@ def compose(
                     "origin": day - age * DAY,
                     "origin_age_days": age,
                     "issue": Issue.EVENING if footing.evening[at] else Issue.MORNING,
-                    "basis": footing.basis(at),
+                    "basis": prediction.basis(at),
                     "revision": 0,
                     "stations_reported": int(footing.reported[at]),
                     "stale": late,
-                    "stand_in": bool(reports.modelled[(day - record.first).days - age, place]),
+                    "stand_in": bool(prediction.stand_in[at]),
                     "trained_station": bool(network.trained[place]),
                     "hindcast": wanted is not None,
                     "simulated": desk.simulated,
                     "days": [
                         {**period, "lead": age + lead, **figures}
-                        | remarks.on(station.id, period["date"])
+                        | remarks.on(station.id, period["date"], figures["intensity"])
                         for lead, period, figures in zip(
                             range(1, LEADS + 1),
                             periods,
@@ -111,13 +121,12 @@ def compose(
                 }
             )
             by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
-            on_time = issue is Issue.MORNING or (forecast.issue, age) == (issue, 0)
             yield Composed(
                 forecast,
                 orjson.dumps(by_member),
                 orjson.dumps(months) if months else None,
                 ahead[at].tobytes(),
-                kept[at].tobytes() if kept is not None and on_time else None,
+                kept.get(target),
             )
 
 
@@ -130,13 +139,27 @@ def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> da
     )
 
 
-def _are_stale(
-    desk: Desk, reports: Reports, calendar: Calendar, targets: Places, day: date, now: datetime
+def are_stale(
+    desk: Desk, prediction: Prediction, calendar: Calendar, now: datetime
 ) -> NDArray[np.bool_]:
+    """Say, by target, whether the station's own report is overdue."""
+    record, day = prediction.reports.usable, prediction.days[0].item()
     due = min(calendar.last_rain_day(now - desk.stale_after), day)
-    record = reports.usable
-    since_due = slice((due - record.first).days, (day - record.first).days + 1), targets
-    return np.asarray((np.isnan(record.rain[since_due]) | reports.modelled[since_due]).all(axis=0))
+    since_due = slice((due - record.first).days, (day - record.first).days + 1)
+    return np.asarray(np.isnan(record.rain[since_due, prediction.targets]).all(axis=0))
+
+
+def _for_archive(live: Prediction) -> dict[int, bytes]:
+    """Return the figures to verify, by target. An evening counts only where its weather is in.
+
+    Reports of periods that ended after the issue's time overlap the day that is forecast, and
+    would flatter its score.
+    """
+    mixed = len(live.forecaster.network.calendars) > 1
+    outcome = (replace(live, later=ON_TIME, members=False) if mixed else live).outcome
+    figures, footing = archived(outcome)[0], outcome.footing
+    counted = (live.issue is Issue.MORNING) | (footing.evening & (footing.age == 0))[0]
+    return {target: figures[target].tobytes() for target in np.flatnonzero(counted).tolist()}
 
 
 @lru_cache(maxsize=256)

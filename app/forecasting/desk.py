@@ -6,9 +6,11 @@ import threading
 import time
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 from app.core.errors import BundleError, ConflictError, NotFoundError
 from app.core.normals import BORROW_KM
+from app.core.peers import Peers
 from app.core.raindays import Clock, system_clock
 from app.core.stations import Register, Station
 from app.forecasting.held import HeldDays
@@ -49,6 +51,15 @@ class View:
 
     def covers(self, station: Station) -> bool:
         return station.id in self.forecaster.network.places
+
+    @cached_property
+    def uncovered(self) -> list[Station]:
+        """The active stations that have no forecast."""
+        return [s for s in self.register if s.active and not self.covers(s)]
+
+    @cached_property
+    def uncovered_peers(self) -> Peers:
+        return Peers(self.uncovered)
 
     def require_covered(self, station: Station) -> None:
         if not self.covers(station):

@@ -47,7 +47,7 @@ class Total(Part):
 class Reviewed(Part):
     decision: Ruling
     class_: Intensity | None = Field(alias="class")
-    """The reviewer's own, in an override."""
+    """The class that was confirmed, or the reviewer's own in an override."""
     decided_at: AwareDatetime
 
 
@@ -67,7 +67,7 @@ class Day(Part):
     rain_so_far_mm: float | None = Field(None, exclude_if=lambda given: given is None)
     """What the station has reported of the day under way. It is a floor under the figures."""
     review: Reviewed | None = Field(None, exclude_if=lambda given: given is None)
-    """A reviewer's decision. The other figures stay the model's."""
+    """A reviewer's decision, while it stands. The other figures stay the model's."""
     members: dict[str, float] | None = Field(None, exclude_if=lambda given: given is None)
     """With `members=true`: each member's own mean, in millimetres."""
 
@@ -106,7 +106,7 @@ class Forecast(Part):
     issue: Issue
     """An evening issue knows the origin's weather too, and its lead 1 is a nowcast."""
     basis: Basis
-    """Whether the station reported at the origin, only its neighbours did, or nobody."""
+    """Who reported at the origin: the station, only neighbours, only a weather model, or nobody."""
     revision: int
     """Rises whenever the station's live forecast changes. 0 in a hindcast."""
     stations_reported: int

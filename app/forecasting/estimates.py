@@ -9,10 +9,9 @@ from app.core.features import HISTORY, REBASED, features
 from app.core.kalman import LONGEST_GAP_DAYS
 from app.core.raindays import Issue, day_range
 from app.core.repeats import MEMORY
-from app.core.screening import for_hindcast
 from app.core.variables import CALENDAR_DAY, VARIABLES
 from app.forecasting.desk import Desk
-from app.store import observations, verdicts
+from app.store import observations
 
 
 class Estimate(NamedTuple):
@@ -33,9 +32,8 @@ def estimates(desk: Desk, name: str, first: date, last: date) -> list[Estimate]:
         if not held or len(variables) == 1:
             return []
         first, last = max(first, held[0]), min(last, held[1] + gap)
-        reported = view.held.read(connection, variables, first - HISTORY - MEMORY, last).record()
-        judged = verdicts.standing(connection, first - HISTORY, last)
-    record, days = for_hindcast(reported, network.peers, judged), day_range(first, last)
+        reader = view.held.reader(connection, variables, first - HISTORY - MEMORY, last)
+    record, days = reader.for_hindcast(network.peers).usable, day_range(first, last)
     target, found = np.array([network.places[station.id]]), []
     for field in variables[1:]:
         issue = Issue.EVENING if field in CALENDAR_DAY else Issue.MORNING

@@ -8,14 +8,16 @@ from pydantic import Field
 
 from app.core.distribution import Distribution, Floats
 from app.core.raindays import Issue
-from app.core.record import Record
+from app.core.reader import Reports
 from app.core.routing import CLASS_EDGES_MM, CLASSES, Intensity
 from app.core.stations import Station
 from app.core.summary import mean_mm
 from app.forecasting.board import Board
+from app.forecasting.compose import predictions
 from app.forecasting.desk import View
 from app.forecasting.document import Forecast, Part
 from app.forecasting.issue import issue
+from app.forecasting.remarks import Remarks
 from app.inference.fallback import Basis
 from app.inference.shapley import Group, coalitions, groups_for, shapley_values
 from app.store.forecasts import Issued
@@ -76,33 +78,31 @@ class Explainer:
             with desk.database.read() as connection:
                 view, now = desk.view(connection), desk.clock()
                 view.require_covered(station)
-                record = view.live.usable(connection, view.live.read(connection, now)).usable
+                reports = view.live.usable(connection, view.live.read(connection, now))
             issued = self._board.current(station.id)
-            if not (issued and (found := _explained(view, record, station, issued, now))):
+            if not (issued and (found := _explained(view, reports, station, issued, now))):
                 # Reports have arrived since, so the station is issued ahead of its turn.
                 with desk.database.write() as connection:
                     view, now = desk.view(connection), desk.clock()
                     view.require_covered(station)
                     recent = view.live.read(connection, now)
-                    record = view.live.usable(connection, recent).usable
+                    reports = view.live.usable(connection, recent)
                     (issued,) = issue(desk, connection, view, recent, [station.id], now)
                 self._board.show([issued])
-                found = _explained(view, record, station, issued, now)
+                found = _explained(view, reports, station, issued, now)
                 assert found, "a forecast differs from the record that it was issued from"
             self._held[station.id] = issued.body, found.model_dump_json().encode()
             return self._held[station.id][1]
 
 
 def _explained(
-    view: View, record: Record, station: Station, issued: Issued, now: dt.datetime
+    view: View, reports: Reports, station: Station, issued: Issued, now: dt.datetime
 ) -> Explanation | None:
     """None unless the forecast was issued from this record."""
     forecaster, place = view.forecaster, view.forecaster.network.places[station.id]
-    forecast, (day, which) = (
-        Forecast.model_validate_json(issued.body),
-        station.calendar.latest_issue(now),
-    )
-    outcome = forecaster.forecast(record, np.array([day], "M8[D]"), np.array([place]), which)
+    forecast = Forecast.model_validate_json(issued.body)
+    ((_, prediction),) = predictions(view, reports, Remarks(), [station.id], now)
+    (record, outcome), day = prediction.source((0, 0)), prediction.days[0].item()
     floored = bool(forecast.days[0].rain_so_far_mm)
     means = np.array([each.rain_mm.mean for each in forecast.days])
     # A batch of another shape can move a mean's last digit.
@@ -111,7 +111,10 @@ def _explained(
 
     groups = groups_for(forecaster.network, record, place)
     chosen = np.array([CLASSES.index(each.intensity.class_) for each in forecast.days])
-    worth = _figures(coalitions(forecaster, record, outcome, day, place, groups), chosen)
+    rain_by_coalition = coalitions(
+        forecaster, record, outcome, day, place, groups, prediction.later
+    )
+    worth = _figures(rain_by_coalition, chosen)
     normal, modelled = (_figures(each[0], chosen)[0] for each in (outcome.normal, outcome.rain))
     worth[-1] = modelled  # it differs at most by rounding
     served = np.array(

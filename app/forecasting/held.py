@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.core.reader import RecordReader
 from app.core.readings import Readings
 from app.core.record import Grid
-from app.core.variables import RAIN, RAIN_QUALIFIERS, WEATHER
-from app.store import observations
+from app.core.variables import RAIN, RAIN_QUALIFIERS, SO_FAR, WEATHER
+from app.store import observations, verdicts
 from app.store.database import Connection
 
 BLOCK_DAYS = 64
@@ -21,7 +22,7 @@ MOST_BLOCKS = 20
 LIVE_BLOCKS = 9  # the latest, which no look at the past may push out
 
 _STATION_DAYS_AT_ONCE = 4_000
-_VARIABLES = (RAIN, *WEATHER)
+_VARIABLES = (RAIN, SO_FAR, *WEATHER)
 
 
 class _Block(NamedTuple):
@@ -58,6 +59,12 @@ class HeldDays:
             rows = slice(max((first - grid.first).days, 0), (last - grid.first).days + 1)
             parts.append(grid.values[layers, rows])
         return replace(grid, first=first, variables=variables, values=np.concatenate(parts, axis=1))
+
+    def reader(
+        self, connection: Connection, variables: Sequence[str], first: date, last: date
+    ) -> RecordReader:
+        grid = self.read(connection, variables, first, last)
+        return RecordReader(grid, verdicts.standing(connection, first, last))
 
     def take_over(self, connection: Connection, old: "HeldDays") -> None:
         """Its latest blocks, so that a change to one station does not have all read again."""

@@ -7,8 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from app.core.gauges import Gauges
-from app.core.record import Grid
+from app.core.reader import RecordReader, without_rejected
 from app.core.simulator import LABEL
 from app.core.stations import Station
 from app.core.variables import CODES, FILED, RAIN, VARIABLES, WEATHER
@@ -38,14 +37,16 @@ class Completeness(Part):
 
 
 def export(desk: Desk, ids: Sequence[str], first: date, last: date, file: IO[str]) -> None:
+    """Write the present values. A rejected one is left out, since a file carries no verdict."""
     writer = csv.writer(file)
     with desk.database.snapshot() as connection:
         held = observations.variables_held(connection, ids, first, last)
+        judged = verdicts.standing(connection, first, last)
         names = [name for name in FILED if name in held or name == RAIN]
         writer.writerows([[f"# {LABEL}"]] * desk.simulated + [["station", "date", *names]])
         for id_ in ids:
             readings = observations.load_named(connection, [id_], names, first, last)
-            readings = readings[~np.isnan(readings.value)]
+            readings = without_rejected(readings[~np.isnan(readings.value)], judged)
             days, rows = np.unique(readings.day, return_inverse=True)
             cells = np.full((len(days), 2 + len(names)), "", object)
             cells[:, 0], cells[:, 1] = id_, days.astype(str)
@@ -60,20 +61,23 @@ def export(desk: Desk, ids: Sequence[str], first: date, last: date, file: IO[str
 def completeness(desk: Desk, station: Station) -> Completeness:
     with desk.database.read() as connection:
         readings = observations.load(connection, [station.id], date.min, date.max)
-        rejected = verdicts.standing(connection, date.min, date.max).rejected
+        judged = verdicts.standing(connection, date.min, date.max)
     readings, years = readings[~np.isnan(readings.value)], []
     if len(readings):
         first, last = readings.day.min().item(), readings.day.max().item()
         last = min(last.replace(month=12, day=31), station.calendar.last_rain_day(desk.clock()))
-        grid = Grid.empty((RAIN, *WEATHER), [station.id], first.replace(month=1, day=1), last)
+        days = first.replace(month=1, day=1), last
         years = list(
-            _years(grid.updated(readings), Gauges.of_reports(grid.updated(readings), rejected))
+            _years(RecordReader.of(readings, (RAIN, *WEATHER), [station.id], days, judged))
         )
     return Completeness(station=station.id, simulated=desk.simulated, years=years)
 
 
-def _years(grid: Grid, gauges: Gauges) -> Iterable[Year]:
-    weather = ~np.isnan(grid.record().values[1:]).all(axis=0) & ~grid.modelled
+def _years(reader: RecordReader) -> Iterable[Year]:
+    gauges, weather = (
+        reader.gauges(),
+        np.asarray(np.isfinite(reader.observed().values[1:]).any(axis=0)),
+    )
     years = gauges.days.astype("M8[Y]")
     for year in np.unique(years):
         its = years == year
@@ -84,7 +88,7 @@ def _years(grid: Grid, gauges: Gauges) -> Iterable[Year]:
             days_observed=observed,
             share=round(observed / days, 3),
             days_with_weather=int(weather[its].sum()),
-            days_modelled=int(grid.modelled[its].sum()),
+            days_modelled=int(reader.modelled[its].sum()),
         )
 
 

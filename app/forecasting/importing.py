@@ -7,12 +7,12 @@ import numpy as np
 
 from app.core.errors import ConflictError, NotFoundError
 from app.core.repeats import MEMORY
+from app.forecasting.checking import DAYS_AT_ONCE, flags_on
 from app.forecasting.desk import Desk
 from app.forecasting.ledger import Ledger
 from app.forecasting.receipts import ImportReport, PastImport, Undone
-from app.forecasting.review import DAYS_AT_ONCE, flags_on
 from app.readers.files import Archive
-from app.store import forecasts, imports, setup, watches
+from app.store import forecasts, imports, setup, undoing, watches
 from app.store.database import Connection
 from app.store.writing import Submission, Writer
 
@@ -70,17 +70,17 @@ def undo_import(desk: Desk, import_id: int) -> Undone:
             raise NotFoundError(f"there is no import {import_id}")
         if found[0].undone_at:
             raise ConflictError(f"import {import_id} has been undone already")
-        restored, removed = imports.undo(connection, import_id, desk.clock())
+        undone = undoing.undo(connection, import_id, desk.clock())
         setup.mark_changed(connection, "record")
         _announce(connection)
-    return Undone(restored=restored, removed=removed)
+    return Undone(
+        restored=undone.restored, removed=undone.removed, repeated_by=sorted(undone.repeated_by)
+    )
 
 
 def _check(desk: Desk, archive: Archive, ledger: Ledger, progress: Progress) -> None:
     with desk.database.read() as connection:
         view = desk.view(connection)
-        if not any(id_ in view.forecaster.network.places for id_ in archive.station_ids):
-            return
         for start, end in progress(archive.spans(DAYS_AT_ONCE.days), "Checking"):
             part = archive.between(start - np.timedelta64(MEMORY), end)
             ledger.flag(part, flags_on(connection, view, part.readings, start))

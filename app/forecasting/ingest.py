@@ -10,9 +10,9 @@ from app.core.errors import Fault, FieldError
 from app.core.flags import Flag
 from app.core.quality import impossible
 from app.core.readings import Readings
+from app.forecasting.checking import flags_on
 from app.forecasting.desk import Desk, View
 from app.forecasting.issue import issue
-from app.forecasting.review import flags_on
 from app.store import forecasts, observations, watches, writing
 from app.store.forecasts import Issued
 from app.store.writing import Tally

@@ -5,16 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 
 from app.core.errors import FieldError
-from app.core.gauges import Gauges
 from app.core.raindays import EARLIEST_DAY, Issue
 from app.core.record import Grid
-from app.core.screening import Reports, for_hindcast
 from app.forecasting.compose import Composed, compose, next_change
 from app.forecasting.desk import Desk, View
 from app.forecasting.remarks import Remarks
 from app.inference.forecaster import SCREENED_LOOKBACK
-from app.inference.outlooks import lookback
-from app.store import archive, forecasts, verdicts
+from app.store import archive, forecasts
 from app.store.archive import Archived
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
@@ -32,7 +29,9 @@ def issue(
     for composed in compose(desk, view, reports, remarks, ids, now):
         station = view.register.find(composed.forecast.station)
         until = next_change(station.calendar, desk.stale_after, now)
-        issued.append(_revise(before.get(station.id), composed, now, until))
+        issued.append(
+            _revise(before.get(station.id), composed, now, until, view.token.restore_number)
+        )
         if composed.archived:
             origin, which = station.calendar.latest_issue(now)
             made = issued[-1].status.revision, view.manifest.version
@@ -78,18 +77,17 @@ def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
             raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
         if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
             raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
-        held = view.held.read(
-            connection, view.manifest.variables, origin - SCREENED_LOOKBACK, origin
-        )
-        judged = verdicts.standing(connection, origin - lookback(view.forecaster.estimator), origin)
-    record = for_hindcast(held.record(), view.forecaster.network.peers, judged)
-    reports = Reports(record, Gauges.of_reports(held, judged.rejected), held.modelled)
+        days = origin - SCREENED_LOOKBACK, origin
+        reader = view.held.reader(connection, view.manifest.variables, *days)
+    reports = reader.for_hindcast(view.forecaster.network.peers)
     moment = calendar.issue_time(origin, which)
     (composed,) = compose(desk, view, reports, Remarks(), [station.id], moment, (origin, which))
     return composed
 
 
-def _revise(before: Issued | None, composed: Composed, now: datetime, until: datetime) -> Issued:
+def _revise(
+    before: Issued | None, composed: Composed, now: datetime, until: datetime, restore_number: int
+) -> Issued:
     forecast, members, outlook, prospect, _ = composed
     content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
     digest = hashlib.sha256(content + members + (outlook or b"")).hexdigest()[:20]
@@ -97,7 +95,7 @@ def _revise(before: Issued | None, composed: Composed, now: datetime, until: dat
     if before and before.status.digest == digest:
         body = before.body
     else:
-        forecast.revision = revision = revision + 1
+        forecast.revision = revision = max(revision, restore_number) + 1
         # Last-Modified counts whole seconds. If two revisions shared one, a client that
         # held the first would be told that nothing had changed.
         modified_s = max(int(now.timestamp()), modified_s + 1)

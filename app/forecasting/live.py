@@ -5,10 +5,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from app.core.gauges import Gauges
+from app.core.reader import RecordReader, Reports
 from app.core.record import Grid, Record
 from app.core.repeats import Lags, repeats
-from app.core.screening import Reports, withheld, without
 from app.forecasting.held import HeldDays
 from app.inference.forecaster import SCREENED_LOOKBACK
 from app.store import observations, verdicts
@@ -38,15 +37,13 @@ class LiveDays:
 
     def usable(self, connection: Connection, reported: Grid) -> Reports:
         """What forecasts may see of it."""
-        first = reported.last - self._lookback - 2 * _ZONE_SLACK
+        first = max(reported.last - self._lookback - 2 * _ZONE_SLACK, reported.first)
         judged, kept = verdicts.standing(connection, first, reported.last), self._usable
         key = [list(each.rows()) for each in (judged.accepted, judged.rejected)]
         if kept is None or kept[0] is not reported or kept[1] != key:
-            whole, recent = reported.record(), reported.between(first, reported.last)
-            record = whole.between(first, whole.last)
-            lags = self._repeats(whole)[:, -record.values.shape[1] :]
-            usable = without(record, withheld(record, lags, judged))
-            reports = Reports(usable, Gauges.of_reports(recent, judged.rejected), recent.modelled)
+            reader = RecordReader(reported, judged)
+            lags = self._repeats(reader.observed(rejected=True))[:, (first - reported.first).days :]
+            reports = reader.between(first, reported.last).for_forecast(lags)
             kept = self._usable = reported, key, reports
         return kept[2]
 

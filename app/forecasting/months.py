@@ -9,7 +9,7 @@ from app.core.distribution import Floats
 from app.core.gauges import DRY_BELOW_MM, Gauges
 from app.core.months import YEAR_MONTHS, Months, bounds, lengths, month_of_year, month_range
 from app.core.raindays import EARLIEST_DAY
-from app.core.record import Grid
+from app.core.reader import RecordReader
 from app.core.spi import LEAST_YEARS, SCALES, fit_spi, running_totals, spi
 from app.core.stations import Station
 from app.core.variables import RAIN, RAIN_QUALIFIERS
@@ -24,8 +24,8 @@ def station_gauges(connection: Connection, station: Station, first: date, last: 
     rain = observations.load_named(connection, [station.id], (RAIN, *RAIN_QUALIFIERS), first, last)
     if len(rain):
         first, last = rain.day.min().item(), rain.day.max().item()
-    reported = Grid.empty([RAIN], [station.id], first, last if len(rain) else first).updated(rain)
-    return Gauges.of_reports(reported, verdicts.standing(connection, first, last).rejected)
+    days, judged = (first, last if len(rain) else first), verdicts.standing(connection, first, last)
+    return RecordReader.of(rain, [RAIN], [station.id], days, judged).gauges()
 
 
 def observed_months(desk: Desk, station: Station, wanted: Months) -> ObservedMonths:

@@ -3,10 +3,9 @@
 import datetime as dt
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
-from app.core.flags import Check
-from app.core.screening import Verdict
+from app.core.flags import Check, Status
 from app.forecasting.document import Part
 
 LineOutcome = Literal["unchanged", "kept", "stored", "corrected", "flagged", "rejected"]
@@ -19,7 +18,7 @@ class Flag(Part):
     value: float
     check: Check
     cause: str
-    status: Literal["open"] | Verdict
+    status: Status
     withheld: bool
     """Forecasts do not use it."""
 
@@ -61,7 +60,7 @@ class FileRead(Part):
 
 class ImportReport(Receipt):
     import_id: int | None
-    """For undoing it. Null if nothing was written."""
+    """For undoing it. Null if it changed nothing."""
     dry_run: bool
     flagged: int
     """Values. `flags` lists the first 10,000."""
@@ -87,3 +86,5 @@ class Undone(Part):
 
     restored: int
     removed: int
+    repeated_by: list[int] = Field([], exclude_if=lambda given: not given)
+    """Other imports that gave the same values, which therefore stay."""

@@ -10,44 +10,50 @@ import orjson
 
 from app.core.floor import SoFar
 from app.core.raindays import DAY
+from app.core.reader import RainSoFar
+from app.core.routing import decision_stands
 from app.core.stations import Station
 from app.core.variables import SO_FAR
-from app.store import observations, reviews, verdicts
+from app.forecasting.reading import as_floor, read_rain
+from app.store import reviews
 from app.store.database import Connection
 
 _Day = tuple[str, date]
+_NO_REPORT = np.nan, np.nan
 
 
 @dataclass(frozen=True)
 class Remarks:
-    values: Mapping[tuple[str, date, str], float] = field(default_factory=dict)
+    rain_so_far: Mapping[_Day, tuple[float, float]] = field(default_factory=dict)  # mm, and time
     decisions: Mapping[_Day, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, connection: Connection, ids: Sequence[str], now: datetime) -> Self:
         first, last = now.date() - DAY, now.date() + 2 * DAY  # holds any zone's day under way
-        given = observations.load_named(connection, ids, (SO_FAR, "as_of"), first, last)
-        rows = set(given.rows())
-        if rows:
-            rows -= set(verdicts.standing(connection, first, last).rejected.rows())
+        _, (rain_mm, as_of_s) = read_rain(connection, ids, first, last)
         return cls(
-            {(id_, day, name): value for id_, day, name, value in rows if value is not None},
+            {
+                (ids[column], first + row * DAY): (rain_mm[row, column], as_of_s[row, column])
+                for row, column in np.argwhere(~np.isnan(rain_mm)).tolist()
+            },
             {
                 (review.station_id, review.day): orjson.loads(review.body)["decisions"][-1]
                 for review in reviews.decided(connection, ids, first)
             },
         )
 
-    def on(self, station_id: str, day: date) -> dict[str, Any]:
-        """As the fields of a forecast's day."""
-        so_far_mm = self.values.get((station_id, day, SO_FAR))
-        return {SO_FAR: so_far_mm, "review": self.decisions.get((station_id, day))}
+    def on(self, station_id: str, day: date, intensity: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the fields of a forecast's day, whose `intensity` a decision must still fit."""
+        so_far_mm, _ = self.rain_so_far.get((station_id, day), (None, None))
+        decision = self.decisions.get((station_id, day))
+        if decision:
+            then = decision["model"]["day"]["intensity"]
+            if not decision_stands(decision["decision"], decision["class"], then, intensity):
+                decision = None
+        return {SO_FAR: so_far_mm, "review": decision}
 
-    def so_far(self, stations: Sequence[Station], day: date) -> SoFar | None:
-        """In the rain day that ends on `day`, at stations of one calendar."""
-        rain_mm = np.array([self.values.get((s.id, day, SO_FAR), 0.0) for s in stations])
-        if not rain_mm.any():
-            return None
-        start, end = (stations[0].calendar.rain_day_end(d).timestamp() for d in (day - DAY, day))
-        read = np.array([self.values.get((s.id, day, "as_of"), end) for s in stations])
-        return SoFar(rain_mm, ((end - read) / (end - start)).clip(0, 1))
+    def so_far(self, stations: Sequence[Station], origin: date) -> SoFar | None:
+        """Return the floor under the rain day after `origin`."""
+        reports = [self.rain_so_far.get((s.id, origin + DAY), _NO_REPORT) for s in stations]
+        reported = RainSoFar(*np.array(reports).T[:, None])
+        return as_floor(reported, [s.calendar for s in stations], np.array([origin], "M8[D]"))

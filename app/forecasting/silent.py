@@ -18,7 +18,6 @@ from app.core.raindays import DAY
 from app.core.record import Record
 from app.core.repeats import MEMORY
 from app.core.routing import classified
-from app.core.screening import for_hindcast
 from app.core.stations import Station
 from app.core.summary import Summary, mean_mm
 from app.core.variables import VARIABLES
@@ -27,7 +26,6 @@ from app.forecasting.month_documents import EstimatedDays, EstimatedMonths
 from app.forecasting.month_items import month_items
 from app.forecasting.months import station_gauges
 from app.inference.estimator import EVERY_SOURCE, Estimator
-from app.store import verdicts
 
 # What to leave out as though it had never been reported: the station's rain, or all of it.
 Ignored = Literal["rain", "station"]
@@ -112,10 +110,9 @@ def _inputs(
         # The network is read only around the missed days.
         missed = gauges.days[np.isnan(gauges.values[:2, :, 0]).any(axis=0)].tolist() or [last]
         start, end = missed[0] - HISTORY, missed[-1]
-        reported = view.held.read(connection, view.manifest.variables, start - MEMORY, end).record()
-        judged = verdicts.standing(connection, start, end)
+        reader = view.held.reader(connection, view.manifest.variables, start - MEMORY, end)
     place = network.places[station.id]
-    record = for_hindcast(reported, network.peers, judged)
+    record = reader.for_hindcast(network.peers).usable
     about = {
         "station": station.id,
         "simulated": desk.simulated,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -60,24 +60,38 @@ def change_station(desk: Desk, name: str, changes: Mapping[str, Any]) -> Station
     return station
 
 
+class RegisterChanges(NamedTuple):
+    added: list[Station]
+    updated: list[tuple[Station, Station]]  # before and after
+    unchanged: int
+
+
 def import_stations(
-    desk: Desk, path: Path, timezone: str | None, rain_day_hour: int | None
-) -> tuple[int, int, int]:
-    """How many stations were added, updated and unchanged."""
-    with desk.database.write() as connection:
+    desk: Desk, path: Path, timezone: str | None, rain_day_hour: int | None, *, dry_run: bool
+) -> RegisterChanges:
+    with desk.database.read() if dry_run else desk.database.write() as connection:
         known = stations.load(connection)
         listed = read_register(path, timezone, rain_day_hour, known).stations
-        changed = _save(connection, known, listed)
-    added = sum(known.get(station.id) is None for station in changed)
-    return added, len(changed) - added, len(listed) - len(changed)
+        changed = _changed(known, listed) if dry_run else _save(connection, known, listed)
+    return RegisterChanges(
+        [station for station in changed if not known.get(station.id)],
+        [(before, station) for station in changed if (before := known.get(station.id))],
+        len(listed) - len(changed),
+    )
 
 
-def _save(connection: Connection, known: Register, given: Iterable[Station]) -> list[Station]:
+def _changed(known: Register, given: Iterable[Station]) -> list[Station]:
+    """Return the stations that are new or differ, if the register can take them."""
     changed = [station for station in given if known.get(station.id) != station]
     if changed:
         after = Register({station.id: station for station in (*known, *changed)}.values())
         if len(after.stations) > MAX_STATIONS:
             raise ConflictError(f"a store holds at most {MAX_STATIONS:,} stations")
+    return changed
+
+
+def _save(connection: Connection, known: Register, given: Iterable[Station]) -> list[Station]:
+    if changed := _changed(known, given):
         stations.save(connection, changed)
         forecasts.outdate_all(connection)
         watches.wake_all(connection)

@@ -11,7 +11,6 @@ from app.core.distribution import Floats
 from app.core.raindays import DAY, Days, Issue, day_range
 from app.core.readings import to_days
 from app.core.scores import CHANCE_EDGES, Contingency, crps, ratio, skill_interval
-from app.core.screening import without
 from app.core.summary import THRESHOLDS_MM
 from app.core.variables import RAIN
 from app.forecasting.archive import ARCHIVED
@@ -20,7 +19,7 @@ from app.inference.card import SEASONS, season_of
 from app.inference.fallback import LEADS
 from app.inference.forecaster import AHEAD
 from app.inference.manifest import Manifest
-from app.store import archive, verdicts
+from app.store import archive
 from app.store.database import Connection
 
 Drift = Literal["none", "worse", "better", "unknown"]
@@ -107,9 +106,7 @@ def _mark(
     if not (entries := archive.load(connection, ids, first, last)):
         return
     end, columns = last + LEADS * DAY, {id_: column for column, id_ in enumerate(ids)}
-    reported = view.held.read(connection, [RAIN], first, end)
-    record, rejected = reported.record(), verdicts.standing(connection, first, end).rejected
-    record = without(record, record.holds(rejected), reported.modelled[None])
+    record = view.held.reader(connection, [RAIN], first, end).observed()
     origin = to_days([entry.origin for entry in entries])
     issue, column, place = np.array(
         [

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from app.core.calibration import Blends
 from app.core.distribution import LADDER_MM, Distribution, Floats
 from app.core.features import HISTORY, features, spanned
+from app.core.lookahead import ON_TIME
 from app.core.months import LONGEST_MONTH_DAYS
 from app.core.network import Network, Places
 from app.core.raindays import DAY, Days, Issue, day_of_year
@@ -47,6 +50,11 @@ def normals_ahead(network: Network, origins: Days, places: Places) -> NDArray[np
     return normals
 
 
+def since_origin(older: bool, later: timedelta) -> timedelta:
+    """Return how long ago a forecast's origin ended: at least a day, if it is an older one."""
+    return DAY if older else later
+
+
 class Forecaster:
     def __init__(self, bundle: Bundle, stations: Sequence[Station]) -> None:
         self.bundle = bundle
@@ -57,21 +65,32 @@ class Forecaster:
         self._skill = {i: np.array([tested[i][case] for case in Evidence]) for i in Issue}
 
     def forecast(
-        self, record: Record, days: Days, targets: Places, issue: Issue, *, members: bool = False
+        self,
+        record: Record,
+        days: Days,
+        targets: Places,
+        issue: Issue,
+        *,
+        members: bool = False,
+        later: timedelta = ON_TIME,
     ) -> Outcome:
-        """What would be said at the issue time of each day. `record` may run past it."""
-        footing = find_footing(self.network, record, days, targets, issue)
+        """What would be said at the issue time of each day, or `later` after its rain day's end.
+
+        `record` may run past that time.
+        """
+        footing = find_footing(self.network, record, days, targets, issue, later)
         lead = footing.age[..., None] + AHEAD
         modelled = (footing.reported > 0)[..., None] & (lead <= LEADS)
         column = np.minimum(lead, LEADS) - 1
 
         count = len(self.bundle.blends[Issue.MORNING].weights) if members else 1
         shifts, skill = np.zeros((count, *lead.shape, len(LADDER_MM))), np.zeros(lead.shape)
-        for each, blends in self.bundle.blends.items():
-            day, target = at = np.nonzero(footing.uses(each))
+        for (each, blends), older in product(self.bundle.blends.items(), (False, True)):
+            day, target = at = np.nonzero(footing.uses(each) & ((footing.age > 0) == older))
             if len(day):
-                origins = days[day] - footing.age[at]
-                by_lead = self._shifts(blends[:count], record, origins, targets[target], each)
+                pairs = days[day] - footing.age[at], targets[target]
+                since = since_origin(older, later)
+                by_lead = self._shifts(blends[:count], record, *pairs, each, since)
                 shifts[:, day, target] = by_lead[:, np.arange(len(day))[:, None], column[at]]
                 skill[at] = self._skill[each][footing.evidence[at][:, None], column[at]]
 
@@ -91,11 +110,17 @@ class Forecaster:
         return total_distribution(steps, outcome.rain)
 
     def _shifts(
-        self, blends: Blends, record: Record, origins: Days, places: Places, issue: Issue
+        self,
+        blends: Blends,
+        record: Record,
+        origins: Days,
+        places: Places,
+        issue: Issue,
+        later: timedelta,
     ) -> Floats:
         """[blend, row, lead, rung] for pairs of origin and station."""
         grid, at = spanned(origins, places)
         ensemble = self.bundle.ensembles[issue]
-        table = features(ensemble.features, self.network, record, *grid, issue)
+        table = features(ensemble.features, self.network, record, *grid, issue, later)
         normal = normals_ahead(self.network, origins, places).astype(np.float64)
         return blends.shifts(ensemble.run(table[at]), normal)

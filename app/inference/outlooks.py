@@ -12,7 +12,7 @@ from app.core.month_sums import MEANS, Sums, day_figures
 from app.core.months import LONGEST_MONTH_DAYS, YEAR_MONTHS, Months
 from app.core.network import Places
 from app.core.raindays import DAY, Issue
-from app.core.screening import Reports
+from app.core.reader import Reports
 from app.inference.estimator import Estimator
 from app.inference.forecaster import AHEAD, LOOKBACK, Outcome
 

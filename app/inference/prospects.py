@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.distribution import TOTALS_LADDER_MM, Distribution
-from app.core.floor import Floored
+from app.core.floor import NO_RAIN, Floored
+from app.core.screening import WET_MM
 from app.core.totals import SPANS
-from app.inference.fallback import SKILFUL_DAYS, Evidence, Footing
+from app.inference.fallback import Footing
 
 Prospects = NDArray[np.void]
 
@@ -20,6 +21,8 @@ PROSPECT = np.dtype(
         ("total", "<f4", _CURVES),  # the same, of all the days to that lead
         ("day_lift_mm", "<f4"),  # see `floor`
         ("total_lift_mm", "<f4"),
+        ("floor_mm", "<f4"),
+        ("rest", "<f4", len(TOTALS_LADDER_MM)),
         ("nowcast", "?"),  # its first day is an evening issue's lead 1
         ("may_raise", "?"),  # it stands on enough reports to raise an alert
         ("may_lower", "?"),  # and on the station's own, so that it can take one back
@@ -27,7 +30,7 @@ PROSPECT = np.dtype(
 )
 
 # For a station without a forecast: it has no chance of anything, and moves no alert.
-NO_PROSPECT = np.array((-100.0, -100.0, 0, 0, False, False, False), PROSPECT).tobytes()
+NO_PROSPECT = np.array((-100.0, -100.0, 0, 0, 0, NO_RAIN, False, False, False), PROSPECT).tobytes()
 
 # [lead, span]. A total between two spans gets a curve between theirs.
 _BETWEEN = np.array([np.interp(_LEADS, (1, *SPANS), one) for one in np.eye(1 + len(SPANS))]).T
@@ -41,10 +44,9 @@ def prospects(
 ) -> Prospects:
     """`overdue` says that the station's latest report is no longer awaited."""
     found: Any = np.zeros(footing.age.shape, PROSPECT)
-    current, few = footing.age == 0, list(Evidence).index(Evidence.FEW_NEIGHBOURS)
+    current = footing.age == 0
     # One far gauge says little, and while the morning's reports come in an alert would flap.
-    enough = (footing.evidence > few) & (footing.reported > 0)
-    found["may_raise"] = enough & (current | overdue & (footing.age < SKILFUL_DAYS))
+    found["may_raise"] = footing.enough_now | (overdue & footing.enough_lately)
     found["may_lower"], found["nowcast"] = current & footing.own, current & footing.evening
     found["day"] = daily = days.log_exceedance(TOTALS_LADDER_MM)
     if totals is None:  # a total reaches an amount at least as often as any of its days
@@ -54,4 +56,20 @@ def prospects(
     for field, rain in (("day_lift_mm", days), ("total_lift_mm", totals)):
         if isinstance(rain, Floored):
             found[field] = rain.lift_mm[..., 0]
+    found["rest"] = NO_RAIN
+    if isinstance(days, Floored):
+        found["floor_mm"], found["rest"] = days.floor_mm[..., 0], days.rest.log_reach[..., 0, :]
+        found["may_raise"] |= found["floor_mm"] >= WET_MM
+    return np.asarray(found)
+
+
+def higher(of_gauges: Prospects, with_model_output: Prospects) -> Prospects:
+    """Join two prospects so that model output can raise a warning, and never weaken one."""
+    found: Any = with_model_output.copy()
+    founded = of_gauges["may_raise"]
+    for name in ("day", "total", "day_lift_mm", "total_lift_mm", "rest"):
+        found[name][founded] = np.maximum(found[name], of_gauges[name])[founded]
+    found["nowcast"] &= of_gauges["nowcast"] | ~founded
+    found["may_raise"] |= founded
+    found["may_lower"] = of_gauges["may_lower"]
     return np.asarray(found)

@@ -5,7 +5,7 @@ A group that is left out has its reports replaced by their normals. What is miss
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from math import comb
 from typing import Literal
 
@@ -20,7 +20,7 @@ from app.core.record import Record
 from app.core.stations import offsets_km
 from app.core.variables import RAIN
 from app.inference.fallback import LEADS
-from app.inference.forecaster import AHEAD, Forecaster, Outcome, normals_ahead
+from app.inference.forecaster import AHEAD, Forecaster, Outcome, normals_ahead, since_origin
 
 Group = Literal[
     "recent_rain",
@@ -70,20 +70,27 @@ def with_only(network: Network, record: Record, kept: NDArray[np.bool_]) -> Reco
 
 
 def coalitions(
-    forecaster: Forecaster, record: Record, outcome: Outcome, day: date, place: int, groups: Groups
+    forecaster: Forecaster,
+    record: Record,
+    outcome: Outcome,
+    day: date,
+    place: int,
+    groups: Groups,
+    later: timedelta,
 ) -> Distribution:
     """[coalition, ahead], for the one day and target of `outcome`. Bit n stands for group n."""
     network, footing = forecaster.network, outcome.footing
     origins, places = np.array([day], "M8[D]") - footing.age[0], np.array([place])
     issue = Issue.EVENING if footing.evening[0, 0] else Issue.MORNING
     ensemble, origin = forecaster.bundle.ensembles[issue], origins[0].item()
-    record = record.between(origin - HISTORY - DAY, origin)
+    record = record.between(origin - HISTORY - DAY, origin + DAY)
+    since = since_origin(bool(footing.age[0, 0]), later)
 
     # Each feature is a sum of terms that have one report each. So a row for no group and a row for
     # each one give every coalition's, and the features need not be made 2^n times.
     variants = (with_only(network, record, kept) for kept in (np.array(False), *groups.values()))
     none, *alone = (
-        features(ensemble.features, network, v, origins, places, issue) for v in variants
+        features(ensemble.features, network, v, origins, places, issue, since) for v in variants
     )
     rows = none[0] + _members(len(groups)) @ (np.array(alone, np.float64) - none)[:, 0, 0]
 

@@ -9,12 +9,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from app.core.errors import Fault, FieldError, InvalidError
-from app.core.stations import Register, Station, name_key
+from app.core.stations import Register, Station, distances_km, name_key
 from app.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
 from app.readers.sources import expand, naming, texts
 from app.readers.table import Table, Titles, read_table
 
 BMD_REGISTER = Path(__file__).parents[1] / "bundled" / "stations.csv"
+
+# Lists of one network round their positions, and differ by less than this.
+SAME_GAUGE_KM = 1.0
 
 _MEANINGS = {name_key(name): name for name in Station.model_fields} | {
     "stationid": "id",
@@ -122,7 +125,9 @@ def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -
         raise InvalidError("the row has neither an id nor a name")
     stored = known.get(label)
     base = stored.model_dump() if stored else {"id": _slug(label), "name": label}
-    fields = {name: v for name, v in options.items() if v is not None} | base | fields
+    given, has_id = {name: v for name, v in options.items() if v is not None}, "id" in fields
+    stated = given | fields
+    fields = given | base | fields
     if stored:
         fields["id"] = stored.id
         if name_key(fields["name"]) in map(name_key, stored.aliases):  # an old spelling
@@ -134,9 +139,33 @@ def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -
     ]:
         raise FieldError(faults)
     try:
-        return Station.model_validate(fields)
+        station = Station.model_validate(fields)
     except ValidationError as error:
         raise FieldError.of(error) from error
+    if stored:
+        _require_same_gauge(label, stored, station, stated, has_id=has_id)
+    return station
+
+
+def _require_same_gauge(
+    label: str, stored: Station, listed: Station, stated: dict[str, Any], *, has_id: bool
+) -> None:
+    """Two networks often have a gauge in one town. Taken for one, each would replace the other."""
+    km = distances_km([stored], [listed]).item()
+    moved = [f"lies {km:.1f} km away"] * (km > SAME_GAUGE_KM)
+    other_days = [
+        f"has the {name} {getattr(stored, name)}, not {stated[name]}"
+        for name in ("rain_day_hour", "timezone")
+        if stated.get(name, getattr(stored, name)) != getattr(stored, name)
+    ]
+    # A row with an id may change its station, unless the options also tell of another network.
+    options_differ = bool(other_days) and listed.calendar == stored.calendar
+    if (moved and options_differ) if has_id else (moved or other_days):
+        raise InvalidError(
+            f"{label!r:.70} already names the station {stored.id}, which "
+            f"{' and '.join(moved + other_days)}. For another gauge, use another name and id. "
+            f"To change that station, give its id and the new values in columns"
+        )
 
 
 def _slug(name: str) -> str:

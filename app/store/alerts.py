@@ -34,8 +34,7 @@ class Message(NamedTuple):
 
 def save(connection: sa.Connection, changed: Sequence[Stored], sent: Sequence[Message]) -> None:
     upsert(connection, alerts, [alert._asdict() for alert in changed])
-    if sent:
-        connection.execute(messages.insert(), [message._asdict() for message in sent])
+    upsert(connection, messages, [message._asdict() for message in sent])
 
 
 def active(connection: sa.Connection, ids: Sequence[str] | None = None) -> list[bytes]:
@@ -69,10 +68,16 @@ def unexpired_references(
     return references
 
 
-def with_cap(connection: sa.Connection, expiring_after: datetime) -> list[bytes]:
-    """The messages that have a CAP form, the latest first."""
+def latest_with_cap(connection: sa.Connection, expiring_after: datetime) -> list[bytes]:
+    """Return each alert's last CAP message, the latest first, unless the alert ended early."""
+    later = messages.alias("later")
+    replaced = sa.exists().where(
+        later.c.alert_id == messages.c.alert_id,
+        later.c.sequence > messages.c.sequence,
+        later.c.cap.is_not(None) | (later.c.expires_at < messages.c.expires_at),
+    )
     found = sa.select(messages.c.body).where(
-        messages.c.expires_at > expiring_after, messages.c.cap.is_not(None)
+        messages.c.expires_at > expiring_after, messages.c.cap.is_not(None), ~replaced
     )
     order = messages.c.sent_at.desc(), messages.c.sequence.desc(), messages.c.alert_id
     return list(connection.scalars(found.order_by(*order)))

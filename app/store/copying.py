@@ -1,15 +1,18 @@
 """Copying a whole store, between databases of either kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from app.store import dialects
+from app.store import dialects, setup
 from app.store.tables import (
+    alert_messages,
     api_keys,
+    events,
+    forecasts,
     metadata,
     observations,
     rules,
@@ -34,6 +37,44 @@ _files = sa.Table(
 def is_unused(connection: sa.Connection) -> bool:
     kept = (submissions, api_keys, rules, webhooks)
     return not any(connection.execute(table.select().limit(1)).first() for table in kept)
+
+
+class Outlasting(NamedTuple):
+    """What clients have been told, and so must outlast a restore."""
+
+    highest_count: int  # as `Tokens.restore_number` counts
+    last_modified_s: int
+    revoked: dict[str, datetime]  # by the key's digest
+
+    @classmethod
+    def load(cls, connection: sa.Connection) -> Self:
+        def highest(column: sa.Column[int]) -> int:
+            return connection.scalar(sa.select(sa.func.max(column))) or 0
+
+        counts = (
+            setup.tokens(connection).restore_number,
+            highest(forecasts.c.revision),
+            highest(alert_messages.c.sequence),
+            highest(events.c.cursor) // setup.CURSORS_A_COUNT,
+        )
+        keys = sa.select(*api_keys.c["digest", "revoked_at"]).where(
+            api_keys.c.revoked_at.is_not(None)
+        )
+        return cls(
+            max(counts),
+            highest(forecasts.c.modified_s),
+            {row.digest: row.revoked_at for row in connection.execute(keys)},
+        )
+
+
+def carry_over(connection: sa.Connection, before: Outlasting) -> None:
+    """Keep keys revoked, and have every forecast issued anew with a later time than any served."""
+    for digest, moment in before.revoked.items():
+        key = api_keys.update().where(api_keys.c.digest == digest)
+        connection.execute(key.values(revoked_at=moment))
+    modified_s = max(before.last_modified_s, Outlasting.load(connection).last_modified_s)
+    void = {"outdated": True, "valid_to_s": 0, "digest": "", "modified_s": modified_s}
+    connection.execute(forecasts.update().values(void))
 
 
 def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress) -> int:

@@ -15,10 +15,15 @@ from app.store.tables import deliveries, events, webhooks
 Status = Literal["pending", "delivered", "failed"]
 
 _webhook, _cursor, _status, _due = deliveries.c["webhook_id", "cursor", "status", "due_s"]
-_IS_DUE = _due <= sa.bindparam("now")  # only a pending one has that time
-_WAITING = sa.select(webhooks.c.id).where(
-    webhooks.c.active, sa.exists().where(_webhook == webhooks.c.id, _IS_DUE)
+_NOW = sa.bindparam("now", type_=sa.Double)
+# A heartbeat is sent even during a pause, to find out whether the receiver is back.
+_IS_DUE = sa.and_(
+    _due <= _NOW,  # only a pending one has that time
+    _webhook == webhooks.c.id,
+    _cursor == events.c.cursor,
+    (webhooks.c.paused_until_s <= _NOW) | (events.c.type == "heartbeat"),
 )
+_WAITING = sa.select(webhooks.c.id).where(webhooks.c.active, sa.exists().where(_IS_DUE))
 _WITH_EVENT = sa.select(deliveries, *events.c["id", "type", "body"]).join_from(deliveries, events)
 _ONE = sa.and_(_webhook == sa.bindparam("to"), _cursor == sa.bindparam("of"))
 
@@ -101,6 +106,12 @@ def log(
 def failed(connection: sa.Connection, webhook_id: str) -> list[int]:
     found = sa.select(_cursor).where(_webhook == webhook_id, _status == "failed")
     return list(connection.scalars(found))
+
+
+def undelivered(connection: sa.Connection, types: Collection[str]) -> list[bytes]:
+    """Return the events of these types that some receiver has yet to take."""
+    waits = sa.exists().where(_cursor == events.c.cursor, _status != "delivered")
+    return list(connection.scalars(sa.select(events.c.body).where(events.c.type.in_(types), waits)))
 
 
 def depth(connection: sa.Connection) -> tuple[int, int, float | None]:

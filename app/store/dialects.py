@@ -50,7 +50,10 @@ def postgresql_engine(address: str) -> sa.Engine:
         # The address itself stays out of the message: it may hold a password.
         raise InvalidError("BRISHTI_DATABASE_URL must look like postgresql://user@host/database")
     url = url.set(drivername="postgresql+psycopg", query={**_PATIENCE, **url.query})
-    return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    # Behind a pool such as PgBouncer, the next transaction may be on a connection that never saw a
+    # prepared statement, or that has another under its name.
+    options = {"prepare_threshold": None}
+    return sa.create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
 
 
 def lock_for_writing(connection: sa.Connection) -> None:

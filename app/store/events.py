@@ -33,8 +33,8 @@ def first_cursor(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.min(_cursor))) or 1
 
 
-def last_time(connection: sa.Connection, kind: str) -> datetime | None:
-    latest = sa.select(_at).where(_type == kind).order_by(_cursor.desc()).limit(1)
+def last_time(connection: sa.Connection, kind: str, after: int) -> datetime | None:
+    latest = sa.select(_at).where(_type == kind, _cursor > after).order_by(_cursor.desc()).limit(1)
     moment: datetime | None = connection.scalar(latest)
     return moment
 

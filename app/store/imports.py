@@ -1,4 +1,4 @@
-"""Imports, and undoing them. One is a submission for each file, and has its first one's id."""
+"""Imports. One is a submission for each file, and has its first one's id."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -16,7 +16,7 @@ class Import(NamedTuple):
     id: int
     received_at: datetime
     sources: list[str]
-    first_day: date | None  # release 0.1 kept neither
+    first_day: date | None
     last_day: date | None
     undone_at: datetime | None
 
@@ -49,15 +49,18 @@ def corrected_by_hand(connection: sa.Connection, ids: Sequence[str]) -> Readings
     return Readings.from_rows(connection.execute(_BY_HAND, {"ids": ids}).all())
 
 
-def add(connection: sa.Connection, import_id: int, submission_id: int) -> None:
-    chosen = submissions.update().where(submissions.c.id == submission_id)
-    connection.execute(chosen.values(import_id=import_id))
+def mark_changed(connection: sa.Connection, import_ids: Sequence[int]) -> None:
+    """Record that these imports have changed the store, so that they are listed."""
+    if import_ids:
+        parts = submissions.update().where(submissions.c.import_id.in_(import_ids))
+        connection.execute(parts.values(changed=True))
 
 
 def latest(connection: sa.Connection, limit: int, at_most: int | None = None) -> list[Import]:
-    """Newest first, with ids up to `at_most`."""
+    """Return those that changed something, newest first, with ids up to `at_most`."""
     id_ = submissions.c.import_id
     chosen = sa.select(id_).where(id_.is_not(None) if at_most is None else id_ <= at_most)
+    chosen = chosen.where(submissions.c.changed)
     ids = connection.scalars(chosen.distinct().order_by(id_.desc()).limit(limit)).all()
     parts = submissions.select().where(id_.in_(ids)).order_by(id_.desc(), submissions.c.source)
     found = []
@@ -68,33 +71,3 @@ def latest(connection: sa.Connection, limit: int, at_most: int | None = None) ->
         sources = [row.source for row in rows]
         found.append(Import(number, first.received_at, sources, *ends, first.undone_at))
     return found
-
-
-def undo(connection: sa.Connection, import_id: int, now: datetime) -> tuple[int, int]:
-    """How many values were restored, and how many removed. Later corrections stand."""
-    parts = submissions.c.import_id == import_id
-    its = connection.scalars(sa.select(submissions.c.id).where(parts)).all()
-    connection.execute(submissions.update().where(parts).values(undone_at=now))
-
-    # Model output must not come back to a day that has had a reading since.
-    later = observations.alias("later")
-    read_since = _same_day(later, _mark) & (later.c.submission_id > max(its))
-    ousted = sa.exists().where(_WAS_MODEL_OUTPUT, _mark.c.submission_id.in_(its), read_since)
-    connection.execute(earlier_values.delete().where(ousted))
-
-    undone = sa.select(submissions.c.id).where(submissions.c.undone_at.is_not(None))
-    standing = _SAME_VALUE & _earlier.submission_id.not_in(undone)
-    last = {
-        name: sa.select(_earlier[name])
-        .where(standing)
-        .order_by(_earlier.submission_id.desc())
-        .limit(1)
-        .scalar_subquery()
-        for name in ("value", "submission_id")
-    }
-    written = _current.submission_id.in_(its)
-    restore = observations.update().where(written, sa.exists().where(standing)).values(last)
-    restored = connection.execute(restore).rowcount
-    back = sa.exists().where(_SAME_VALUE, _current.submission_id == _earlier.submission_id)
-    connection.execute(earlier_values.delete().where(back))
-    return restored, connection.execute(observations.delete().where(written)).rowcount

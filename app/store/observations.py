@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from app.core.readings import Readings
+from app.core.variables import MODELLED, RAIN
 from app.store.tables import earlier_values, observations, submissions
 
 _LISTED_DAYS = 1_000
@@ -23,10 +24,6 @@ _WRITTEN = sa.select(
     sa.func.min(submissions.c.first_day), sa.func.max(submissions.c.last_day)
 ).where(submissions.c.id > sa.bindparam("after"))
 _ON_DAYS = _VALUES.where(_day.in_(sa.bindparam("days")))
-_FROM_A_FILE = sa.exists().where(
-    submissions.c.id == _submission, submissions.c.import_id.is_not(None)
-)
-_IMPORTED_BETWEEN, _IMPORTED_ON_DAYS = _BETWEEN.where(_FROM_A_FILE), _ON_DAYS.where(_FROM_A_FILE)
 
 
 class Change(NamedTuple):
@@ -56,8 +53,8 @@ def last_submission(connection: sa.Connection) -> int:
 
 
 def last_received(connection: sa.Connection) -> datetime | None:
-    latest = sa.select(submissions.c.received_at).order_by(submissions.c.id.desc()).limit(1)
-    moment: datetime | None = connection.scalar(latest)
+    times = sa.select(submissions.c.received_at).where(submissions.c.changed)
+    moment: datetime | None = connection.scalar(times.order_by(submissions.c.id.desc()).limit(1))
     return moment
 
 
@@ -81,6 +78,16 @@ def reporting(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
     return [id_ for id_ in ids if connection.scalar(sa.select(sa.exists().where(_station == id_)))]
 
 
+def has_read_rain(connection: sa.Connection, station_id: str) -> bool:
+    """Say whether the station's own gauge has ever told of a day's rain."""
+    mark = observations.alias("mark")
+    marked = mark.c.variable == MODELLED, mark.c.value == 1
+    modelled = sa.exists().where(mark.c.station_id == _station, mark.c.day == _day, *marked)
+    of_rain = _variable.in_((RAIN, "trace", "rained")), _value.is_not(None)
+    read = sa.exists().where(_station == station_id, *of_rain, ~modelled)
+    return bool(connection.scalar(sa.select(read)))
+
+
 def variables_held(
     connection: sa.Connection, ids: Sequence[str], first: date, last: date
 ) -> set[str]:
@@ -88,16 +95,12 @@ def variables_held(
     return set(connection.scalars(sa.select(_variable).where(*chosen).distinct()))
 
 
-def stored_like(connection: sa.Connection, given: Readings, *, imported: bool = False) -> Readings:
+def stored_like(connection: sa.Connection, given: Readings) -> Readings:
     """Whatever is stored on these days. Two far-apart days do not fetch all between."""
     days, ids = np.unique(given.day).tolist(), given.station_ids()
     if len(days) > _LISTED_DAYS:
-        chosen = {"ids": ids, "first": days[0], "last": days[-1], "after": -1}
-        found = connection.execute(_IMPORTED_BETWEEN if imported else _BETWEEN, chosen)
-    else:
-        chosen = {"ids": ids, "days": days}
-        found = connection.execute(_IMPORTED_ON_DAYS if imported else _ON_DAYS, chosen)
-    return Readings.from_rows(found.all())
+        return load(connection, ids, days[0], days[-1])
+    return Readings.from_rows(connection.execute(_ON_DAYS, {"ids": ids, "days": days}).all())
 
 
 def days_held(

@@ -52,7 +52,7 @@ versions = sa.Table(
     sa.Column("token", sa.Text, nullable=False),
 )
 
-# A request or a file that changed something, and the days within which it did.
+# A request or a file, and the days within which its values lie.
 submissions = sa.Table(
     "submissions",
     metadata,
@@ -63,6 +63,19 @@ submissions = sa.Table(
     sa.Column("last_day", sa.Date),
     sa.Column("import_id", sa.Integer),  # for a file: the id of its import's first submission
     sa.Column("undone_at", UtcTime),
+    sa.Column("overwrite", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("changed", sa.Boolean, nullable=False, server_default=sa.true()),
+)
+
+# `given.py` has the body's format.
+given_values = sa.Table(
+    "given_values",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("submission_id", sa.ForeignKey(submissions.c.id), primary_key=True, index=True),
+    sa.Column("first_day", sa.Date, nullable=False),
+    sa.Column("last_day", sa.Date, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
 # NULL is a value that was corrected to missing. `submission_id` has no foreign key, whose
@@ -232,6 +245,7 @@ webhooks = sa.Table(
     sa.Column("secret", sa.Text, nullable=False),
     sa.Column("old_secret", sa.Text),
     sa.Column("old_until_s", sa.Double, nullable=False),
+    sa.Column("paused_until_s", sa.Double, nullable=False, server_default="0"),
 )
 
 deliveries = sa.Table(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.core.readings import Readings
+from app.core.readings import Readings, Row
 from app.core.screening import Verdict, Verdicts
 from app.store.tables import verdicts
 
@@ -31,11 +31,16 @@ def save(connection: sa.Connection, rulings: Sequence[Ruling]) -> None:
         connection.execute(verdicts.insert(), [ruling._asdict() for ruling in rulings])
 
 
-def standing(connection: sa.Connection, first: date, last: date) -> Verdicts:
+def latest(connection: sa.Connection, first: date, last: date) -> dict[Row, Verdict]:
+    """Return the last verdict on each value that has one."""
     rows = connection.execute(_BETWEEN, {"first": first, "last": last})
-    latest = {row[:4]: row.verdict for row in rows}
-    judged = ([at for at in latest if latest[at] == each] for each in ("accepted", "rejected"))
-    return Verdicts(*map(Readings.from_rows, judged)) if latest else Verdicts.none()
+    return {(row.station_id, row.day, row.variable, row.value): row.verdict for row in rows}
+
+
+def standing(connection: sa.Connection, first: date, last: date) -> Verdicts:
+    found = latest(connection, first, last)
+    judged = ([at for at in found if found[at] == each] for each in ("accepted", "rejected"))
+    return Verdicts(*map(Readings.from_rows, judged)) if found else Verdicts.none()
 
 
 def history(connection: sa.Connection, station_id: str, day: date) -> list[Ruling]:

@@ -19,6 +19,7 @@ class Webhook(NamedTuple):
     secret: str
     old_secret: str | None = None
     old_until_s: float = 0
+    paused_until_s: float = 0  # as its receiver has asked
 
 
 def load(connection: sa.Connection) -> dict[str, Webhook]:
@@ -32,6 +33,12 @@ def save(connection: sa.Connection, webhook: Webhook) -> None:
 
 def disable(connection: sa.Connection, webhook_id: str) -> None:
     connection.execute(webhooks.update().where(webhooks.c.id == webhook_id).values(active=False))
+
+
+def pause(connection: sa.Connection, webhook_id: str, until_s: float) -> None:
+    """Hold its deliveries until then. A time that has passed ends the pause."""
+    chosen = webhooks.update().where(webhooks.c.id == webhook_id)
+    connection.execute(chosen.values(paused_until_s=until_s))
 
 
 def delete(connection: sa.Connection, webhook_id: str) -> None:

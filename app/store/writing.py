@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from app.core.distribution import Floats
 from app.core.merging import Merge, Outcome, merge
 from app.core.readings import Readings, station_days
-from app.store import imports
+from app.store import given, imports
 from app.store.dialects import bulk_insert
 from app.store.observations import stored_like
 from app.store.tables import earlier_values, observations, submissions
@@ -35,6 +35,7 @@ _CORRECT = (
     .values(value=sa.bindparam("to"), submission_id=sa.bindparam("by"))
 )
 _SUBMIT = submissions.insert().returning(submissions.c.id)
+_OWN = submissions.update().where(submissions.c.id.in_(sa.bindparam("ids")))
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Submission(NamedTuple):
 
 
 class Writer:
-    """For one transaction. A submission is recorded only once it changes something."""
+    """Stores one request, or one import's files, in the caller's transaction."""
 
     def __init__(
         self,
@@ -68,65 +69,74 @@ class Writer:
     ) -> None:
         self._connection, self._sources, self._now = connection, sources, now
         self._importing, self._overwrite, self._dry_run = importing, overwrite, dry_run
-        self._ids = np.zeros(len(sources), np.int64)
-        self.import_id: int | None = None
+        self._ids: list[int] = []
+        self._changed = False
         self.tally = Tally()
+
+    @property
+    def import_id(self) -> int | None:
+        """The import's id, once it has changed something."""
+        return self._ids[0] if self._importing and self._changed else None
 
     def save(
         self, readings: Readings, source: NDArray[np.int32]
     ) -> tuple[NDArray[np.int8], Floats]:
-        """Each value's outcome, and what was stored in its place. Repeats must agree.
+        """Return each value's outcome, and what was stored in its place. Repeats must agree.
 
-        `source` gives each value's place in `sources`. A day's values must come in one call.
+        `source` gives each value's place in `sources`. A station's values must come in one call.
         """
         keys, order = np.unique(readings.keys(readings.station_ids()), return_index=True)
         outcome, before = np.zeros(len(readings), np.int8), np.full(len(readings), np.nan)
+        keep_corrections = self._importing and not self._overwrite
         for part in _whole_stations(readings.station[order]):
-            rows = order[part]
-            merged = self._merge(batch := readings[rows])
-            outcome[rows], before[rows] = merged.outcome, merged.before
+            batch = readings[rows := order[part]]
+            result = merged(self._connection, batch, keep_corrections=keep_corrections)
+            outcome[rows], before[rows] = result.outcome, result.before
             _, days = np.unique(station_days(keys[part]), return_index=True)
-            by_day = np.maximum.reduceat(merged.outcome, days)
+            by_day = np.maximum.reduceat(result.outcome, days)
             for each, count in zip(Outcome, np.bincount(by_day).tolist(), strict=False):
                 vars(self.tally)[each.name.lower()] += count
             if not self._dry_run:
-                self._insert(batch[merged.inserts], source[rows[merged.inserts]])
-                self._correct(batch[merged.updates], source[rows[merged.updates]])
-                self._correct(merged.cleared, source[rows[merged.cleared_by]])
+                self._store(batch, result, source[rows])
         return outcome, before
 
-    def _merge(self, batch: Readings) -> Merge:
-        stored, protected, claimed = stored_like(self._connection, batch), _NOTHING, _NOTHING
-        if len(stored) and not self._importing:
-            claimed = stored_like(self._connection, batch, imported=True)
-        elif len(stored) and not self._overwrite:
-            protected = imports.corrected_by_hand(self._connection, batch.station_ids())
-        return merge(batch, stored, protected, claimed)
+    def _store(self, batch: Readings, result: Merge, source: NDArray[np.int32]) -> None:
+        connection, changes = self._connection, bool((result.outcome >= Outcome.STORED).any())
+        # A report that changes nothing can only come to matter when an import is undone.
+        if not (changes or self._importing or given.overlaps_an_import(connection, batch)):
+            return
+        if not self._ids:
+            self._submit(changed=changes)
+        elif changes and not self._changed:
+            connection.execute(_OWN.values(changed=True), {"ids": self._ids})
+        self._changed |= changes
+        submission_ids = np.array(self._ids)[source]
+        given.save(connection, batch, submission_ids)
+        write(connection, batch, result, submission_ids)
 
-    def _submissions(self, source: NDArray[np.int32]) -> list[int]:
-        for place in np.unique(source[self._ids[source] == 0]).tolist():
-            entry = self._sources[place]._asdict() | {"received_at": self._now}
-            self._ids[place] = id_ = self._connection.execute(_SUBMIT, entry).scalar_one()
-            if self._importing:
-                self.import_id = self.import_id or id_
-                imports.add(self._connection, self.import_id, id_)
-        ids: list[int] = self._ids[source].tolist()
-        return ids
+    def _submit(self, *, changed: bool) -> None:
+        about = {"received_at": self._now, "overwrite": self._overwrite, "changed": changed}
+        entries = (source._asdict() | about for source in self._sources)
+        self._ids = [self._connection.execute(_SUBMIT, entry).scalar_one() for entry in entries]
+        if self._importing:
+            self._connection.execute(_OWN.values(import_id=self._ids[0]), {"ids": self._ids})
 
-    def _insert(self, readings: Readings, source: NDArray[np.int32]) -> None:
-        if len(readings):
-            as_text, given = cache(date.isoformat), readings.rows()
-            pairs = zip(given, self._submissions(source), strict=True)
-            rows = ((s, as_text(day), name, value, by) for (s, day, name, value), by in pairs)
-            bulk_insert(self._connection, observations, rows)
 
-    def _correct(self, readings: Readings, source: NDArray[np.int32]) -> None:
-        if len(readings):
-            rows = list(zip(readings.rows(), self._submissions(source), strict=True))
-            places = [{"id": id_, "on": day, "name": name} for (id_, day, name, _), _ in rows]
-            self._connection.execute(_KEEP_EARLIER, places)
-            values = [at | {"to": r[3], "by": by} for at, (r, by) in zip(places, rows, strict=True)]
-            self._connection.execute(_CORRECT, values)
+def merged(connection: sa.Connection, batch: Readings, *, keep_corrections: bool) -> Merge:
+    """Work out what sorted values would do to the store. Nothing is written."""
+    stored, protected = stored_like(connection, batch), _NOTHING
+    if len(stored) and keep_corrections:
+        protected = imports.corrected_by_hand(connection, batch.station_ids())
+    return merge(batch, stored, protected)
+
+
+def write(
+    connection: sa.Connection, batch: Readings, result: Merge, submission_ids: NDArray[np.int64]
+) -> None:
+    """Carry out a merge. `submission_ids` has an entry for each value of the batch."""
+    _insert(connection, batch[result.inserts], submission_ids[result.inserts])
+    _correct(connection, batch[result.updates], submission_ids[result.updates])
+    _correct(connection, result.cleared, submission_ids[result.cleared_by])
 
 
 def save(
@@ -144,6 +154,23 @@ def save(
     writer = Writer(connection, [submission], now, dry_run=dry_run)
     writer.save(readings, np.zeros(len(readings), np.int32))
     return writer.tally
+
+
+def _insert(connection: sa.Connection, new: Readings, submission_ids: NDArray[np.int64]) -> None:
+    if len(new):
+        as_text = cache(date.isoformat)
+        pairs = zip(new.rows(), submission_ids.tolist(), strict=True)
+        rows = ((id_, as_text(day), name, value, by) for (id_, day, name, value), by in pairs)
+        bulk_insert(connection, observations, rows)
+
+
+def _correct(connection: sa.Connection, new: Readings, submission_ids: NDArray[np.int64]) -> None:
+    if len(new):
+        rows = list(zip(new.rows(), submission_ids.tolist(), strict=True))
+        places = [{"id": id_, "on": day, "name": name} for (id_, day, name, _), _ in rows]
+        connection.execute(_KEEP_EARLIER, places)
+        values = [at | {"to": r[3], "by": by} for at, (r, by) in zip(places, rows, strict=True)]
+        connection.execute(_CORRECT, values)
 
 
 def _whole_stations(ids: NDArray[np.object_]) -> Iterator[slice]:

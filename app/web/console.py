@@ -5,6 +5,7 @@ import mimetypes
 import orjson
 from fastapi import APIRouter, FastAPI, Request, Response
 
+from app.api.auth import is_console
 from app.api.problems import explain
 from app.core.access import UnauthenticatedError
 from app.core.errors import NotFoundError
@@ -38,10 +39,7 @@ def install(app: FastAPI) -> None:
 
 def _failure_page(request: Request, error: Exception) -> Response | None:
     """For a browser that asked for one of the console's pages."""
-    path = request.url.path
-    if "text/html" not in request.headers.get("accept", "") or not (
-        path == "/" or path.startswith("/console")
-    ):
+    if "text/html" not in request.headers.get("accept", "") or not is_console(request.url.path):
         return None
     visit: Visit = getattr(request.state, "visit", Visit(request, language_of(request)))
     if isinstance(error, UnauthenticatedError) and request.method == "GET":

@@ -70,6 +70,7 @@ class Snapshot(NamedTuple):
     covered: Mapping[str, int]
     forecasts: dict[str, Issued]
     alerts: list[Alert] | None
+    never_reported: list[str]
 
 
 class Snapshots:
@@ -94,7 +95,7 @@ class Snapshots:
     def _draw(self, language: Language, ahead: int, show: str, sort: Column, order: str) -> Markup:
         assert self._snapshot
         assert self._map
-        register, covered, issued, active = self._snapshot
+        register, covered, issued, active, never_reported = self._snapshot
         alerted = {alert.station for alert in active or ()}
         known = [(s, orjson.loads(issued[s.id].body)) for s in register if s.id in issued]
         ahead = min([ahead, *(len(forecast["days"]) for _, forecast in known)])
@@ -116,6 +117,7 @@ class Snapshots:
             calendar=usual and usual.station.calendar,
             calendars=len(calendars),
             alerts=active,
+            never_reported=set(never_reported),
             uncovered=[s for s in register if s.active and s.id not in covered],
             held_since=max(
                 (datetime.fromisoformat(f["issued_at"]) for _, f in known if "age_seconds" in f),
@@ -141,9 +143,8 @@ async def get_overview(
 
     def page() -> Response:
         view = board.view
-        snapshot = Snapshot(
-            view.register, view.forecaster.network.places, shown, active_alerts(visit)
-        )
+        active, covered = active_alerts(visit), view.forecaster.network.places
+        snapshot = Snapshot(view.register, covered, shown, active, state.watch.mark.never_reported)
         body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
         return visit.page("overview.html", body=body)
 

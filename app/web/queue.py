@@ -1,12 +1,13 @@
 """The review queue, and suspect values that await a verdict."""
 
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 from pydantic import TypeAdapter
 
-from app.alerts.documents import Review
+from app.alerts.documents import Review, Seen
 from app.alerts.reviews import decide
 from app.alerts.watch import Watch
 from app.api.flags import MAX_REASON, Judgement
@@ -15,7 +16,9 @@ from app.core.access import Role
 from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.raindays import DAY
 from app.core.routing import CLASSES, Intensity, Ruling
-from app.forecasting import review
+from app.core.stations import Station
+from app.forecasting import checking, review
+from app.forecasting.document import Forecast
 from app.store import reviews
 from app.web.visits import Form, Reader, Reviewer, Visit, redirect
 
@@ -48,11 +51,14 @@ def post_decision(visit: Reviewer, name: str, day: IsoDay, form: Form) -> Respon
             raise FieldError.at(say("Decision"), say("choose one of the buttons"))
         if len(reason) > MAX_REASON or "\0" in reason:
             raise FieldError.at(say("Reason"), say("use at most {n} characters", n=MAX_REASON))
-        given = *_CHOICES[form["choice"]], reason or NO_REASON, source
+        given = *_CHOICES[form["choice"]], reason or NO_REASON, source, _seen(form)
         visit.board.show(decide(watch.desk, station.id, day, *given)[1])
     except (FieldError, ConflictError) as error:
+        conflict = isinstance(error, ConflictError)
+        # The message says what has changed, so the form that comes back has seen that.
+        seen = seen_now(visit, station, day) if conflict else _seen(form)
         draft = {"station": station, "date": day, "reason": reason, "fault": str(error)}
-        return _page(visit, 422, draft=draft)
+        return _page(visit, 409 if conflict else 422, draft=draft | {"seen": seen})
     watch.step()
     return redirect("/console/reviews", done="decided")
 
@@ -60,14 +66,36 @@ def post_decision(visit: Reviewer, name: str, day: IsoDay, form: Form) -> Respon
 @router.post("/console/verdicts/{name}")
 def post_verdict(visit: Reviewer, name: str, form: Form) -> Response:
     given: dict[str, Any] = {field: form.get(field) for field in ("date", "field", "verdict")}
+    # The page lists only open flags.
     seen = validate(TypeAdapter(float), form.get("value"))
-    decision = review.Decision(**vars(validate(_JUDGEMENT, given | {"value": seen})))
+    decision = review.Decision(
+        **vars(validate(_JUDGEMENT, given | {"value": seen, "status": "open"}))
+    )
     source = f"key {visit.holder(Role.REVIEWER).name}"
     try:
         visit.board.show(review.judge(visit.board.desk, name, [decision], source))
     except (ConflictError, NotFoundError) as error:
         return _page(visit, 409, fault=str(error))
     return redirect("/console/reviews", done="judged")
+
+
+def seen_now(visit: Visit, station: Station, day: date) -> Seen:
+    """Return what a form for this day is drawn from, for it to send back."""
+    with visit.board.desk.database.read() as connection:
+        bodies, _ = reviews.worst_first(connection, None, station.id, (day, day), 1)
+    issued = visit.board.current(station.id)
+    days = Forecast.model_validate_json(issued.body).days if issued else []
+    return Seen.model_validate(
+        {
+            "decisions": sum(len(Review.model_validate_json(body).decisions) for body in bodies),
+            "class": next((each.intensity.class_ for each in days if each.date == day), None),
+        }
+    )
+
+
+def _seen(form: Mapping[str, str]) -> Seen:
+    given = {name: form.get(f"seen_{name}") or None for name in ("decisions", "class")}
+    return validate(TypeAdapter(Seen), given)
 
 
 def _page(visit: Visit, status: int = 200, **faults: object) -> Response:
@@ -85,7 +113,7 @@ def _page(visit: Visit, status: int = 200, **faults: object) -> Response:
                 connection, ruling, None, (today - DAY, date.max), MOST_SHOWN
             )[0]
         ]
-    flags = review.list_flags(desk, None, today - FLAG_DAYS * DAY, today + 2 * DAY)
+    flags = checking.list_flags(desk, None, today - FLAG_DAYS * DAY, today + 2 * DAY)
     flags = sorted(
         (f for f in flags if f.status == "open"), key=lambda f: (f.date, f.value), reverse=True
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,8 +13,9 @@ from app.api.polls import Polls
 from app.core.access import Role
 from app.core.errors import UnavailableError
 from app.core.raindays import DAY
+from app.core.reader import RecordReader, judged_values
 from app.core.stations import Station
-from app.core.variables import MODELLED, RAIN, RAIN_QUALIFIERS
+from app.core.variables import RAIN, RAIN_QUALIFIERS
 from app.forecasting.desk import why_uncovered
 from app.forecasting.document import Day, Forecast, with_members
 from app.forecasting.explain import ExplainedDay, Explanation
@@ -24,6 +26,7 @@ from app.store.forecasts import Issued
 from app.web.language import Language
 from app.web.overview import Ahead, active_alerts
 from app.web.plots import Plot, round_steps
+from app.web.queue import seen_now
 from app.web.skill import live_scores
 from app.web.visits import Open, Visit
 
@@ -31,20 +34,15 @@ router = APIRouter()
 
 RECENT_DAYS = 21
 
+_OF_RAIN = (RAIN, *RAIN_QUALIFIERS)
+
 
 class PastDay(NamedTuple):
     day: date
     given: dict[str, float]
+    rain_mm: float | None
     rejected: bool
-
-    @property
-    def rain_mm(self) -> float | None:
-        return self.given.get(RAIN, 0 if self.given.get("trace") else None)
-
-    @property
-    def plain(self) -> bool:
-        """It is one day's reading."""
-        return not (self.rejected or self.given.get(MODELLED) or self.given.get("rain_days", 1) > 1)
+    plain: bool  # it is one day's reading
 
 
 @router.get("/console/stations/{name}")
@@ -57,7 +55,7 @@ async def get_station(visit: Open, name: str, ahead: Ahead = 1) -> Response:
 
 def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> Response:
     board, language = visit.board, visit.language
-    context: dict[str, Any] = dict.fromkeys(("forecast", "why", "recent", "scores"))
+    context: dict[str, Any] = dict.fromkeys(("forecast", "why", "recent", "scores", "decisions"))
     try:
         if board.cut_off:
             raise UnavailableError
@@ -69,6 +67,8 @@ def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> 
             issued = board.current(station.id) or issued  # explaining may have reissued it
             context["why"] = Explanation.model_validate_json(body).days[ahead - 1]
             context["scores"] = live_scores(visit, station.id) if visit.may(Role.READER) else None
+            if visit.may(Role.REVIEWER):
+                context["decisions"] = seen_now(visit, station, context["why"].date).decisions
     except UnavailableError:
         pass  # the forecast is in memory, and the page says what is missing
     if issued:
@@ -93,16 +93,20 @@ def _recent(visit: Visit, station: Station) -> list[PastDay]:
     last = station.calendar.last_rain_day(desk.clock())
     days = [last - n * DAY for n in reversed(range(RECENT_DAYS))]
     with desk.database.read() as connection:
-        names = RAIN, *RAIN_QUALIFIERS
-        rows = list(observations.load_named(connection, [station.id], names, days[0], last).rows())
-        rejected = set(verdicts.standing(connection, days[0], last).rejected.rows())
+        stored = observations.load_named(connection, [station.id], _OF_RAIN, days[0], last)
+        judged = verdicts.standing(connection, days[0], last)
+    reader = RecordReader.of(stored, [RAIN], [station.id], (days[0], last), judged)
+    rows, amounts = list(stored.rows()), judged_values(stored)
+    plain = ~np.isnan(reader.observed().rain[:, 0])
     return [
         PastDay(
             day,
             {name: value for _, on, name, value in rows if on == day and value is not None},
-            any(row[1] == day for row in rejected.intersection(rows)),
+            amounts.get((day, RAIN)),
+            bool(reader.rejected[0, row, 0]),
+            bool(plain[row]),
         )
-        for day in days
+        for row, day in enumerate(days)
     ]
 
 

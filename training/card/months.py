@@ -12,9 +12,9 @@ from app.core.gauges import Gauges
 from app.core.month_sums import TREND, WET_VARIANCE, Sums
 from app.core.months import YEAR_MONTHS, Months, lengths, month_of_year
 from app.core.raindays import Issue
+from app.core.reader import Reports
 from app.core.record import Record
 from app.core.routing import CLASS_EDGES_MM
-from app.core.screening import Reports
 from app.core.summary import Summary
 from app.inference import card
 from app.inference.estimator import Estimator
@@ -101,7 +101,7 @@ def _outlooks(
     for row, month in enumerate(np.arange(months[0] - YEAR_MONTHS, months[-1] + 1)):
         origin = np.array([month], "M8[D]") + MID_MONTH_DAY - 1
         span = origin[0].item() - lookback(estimator), origin[0].item()
-        reports = Reports.of_gauges(known.between(*span), gauges.between(*span))
+        reports = Reports(known.between(*span), gauges.between(*span))
         for calendar in range(len(network.calendars)):
             targets = np.flatnonzero(network.calendar_of == calendar)
             daily = forecaster.forecast(reports.usable, origin, targets, Issue.MORNING)

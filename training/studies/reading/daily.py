@@ -7,6 +7,7 @@ import pandas as pd
 
 from app import terminal
 from app.core.errors import InvalidError
+from app.core.reader import observed_record
 from app.core.record import Record
 from app.core.stations import Register, Station
 from app.readers.files import Archive
@@ -59,7 +60,7 @@ def read_daily(
     tell_set_aside(request, [n for n in archive.set_aside if not n.cause.startswith(unknown)])
     readings = archive.readings
     ids, span = readings.station_ids(), (readings.day.min().item(), readings.day.max().item())
-    record = Record.from_readings(readings, [*needed, *optional], ids, *span)
+    record = observed_record(readings, [*needed, *optional], ids, *span)
     return Daily([register.find(id_) for id_ in ids], record)
 
 

@@ -2,15 +2,21 @@
 
 import os
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from app.alerts.restoring import Announced, reconcile
 from app.core.errors import ConflictError, InvalidError
+from app.core.raindays import system_clock
 from app.inference.shelf import Shelf
 from app.settings import Settings
-from app.store import copying, dialects, setup
-from app.store.copying import Progress
-from app.store.database import SQLITE_FILE, Database
+from app.store import copying, dialects, setup, watches
+from app.store.copying import Outlasting, Progress
+from app.store.database import SQLITE_FILE, Connection, Database
+
+# Recent, so that the seconds since fit the store's 32-bit counts until 2090.
+_COUNTED_FROM = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def back_up(settings: Settings, file: Path, progress: Progress) -> int:
@@ -49,6 +55,18 @@ def restore(settings: Settings, file: Path, progress: Progress, *, replace: bool
                 if not (replace or copying.is_unused(target)):
                     raise ConflictError("the store is in use; --replace would erase what it holds")
                 Shelf(settings.home).install_files(copying.saved_files(source))
-                count = copying.replace_all(source, target, progress)
-                setup.mark_changed(target, "record")
+                return _replace(source, target, settings, progress)
+
+
+def _replace(source: Connection, target: Connection, settings: Settings, progress: Progress) -> int:
+    before, announced = Outlasting.load(target), Announced.load(target)
+    count, now = copying.replace_all(source, target, progress), system_clock()
+    # Where the old store is lost, only the time can tell how far its counts may have gone.
+    elapsed_s = int((now - _COUNTED_FROM).total_seconds())
+    number = 1 + max(elapsed_s, before.highest_count, Outlasting.load(target).highest_count)
+    setup.mark_restored(target, number)
+    copying.carry_over(target, before)
+    reconcile(target, announced, number, settings, now)
+    watches.forget_silence(target)
+    watches.wake_all(target)
     return count

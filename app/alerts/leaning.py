@@ -1,0 +1,85 @@
+"""The heavy reports that forecast alerts lean on, and what doubts or corrections do to them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from functools import cached_property
+
+import numpy as np
+
+from app.alerts.documents import Doubt, HeavyReport
+from app.alerts.evidence import Evidence
+from app.core.features import ALL_VIEWS
+from app.core.raindays import DAY
+from app.core.reader import Reports
+from app.core.readings import Readings
+from app.core.routing import CLASS_EDGES_MM
+from app.core.screening import without
+from app.forecasting.compose import are_stale, predictions
+from app.forecasting.desk import Desk, View
+from app.forecasting.remarks import Remarks
+from app.inference.fallback import SKILFUL_DAYS
+from app.store.database import Connection
+
+MOST_REPORTS = 5
+
+# A report that falls below this share of what it was has been taken back, and not just adjusted.
+TAKEN_BACK_SHARE = 0.5
+
+_VIEWS = [ALL_VIEWS.index(view) for view in ("own", "near", "region")]
+
+
+@dataclass(frozen=True)
+class RecentRain:
+    """The network's live record, as one transaction sees it."""
+
+    desk: Desk
+    connection: Connection
+    view: View
+    now: datetime
+
+    @cached_property
+    def _reports(self) -> Reports:
+        live = self.view.live
+        return live.usable(self.connection, live.read(self.connection, self.now))
+
+    def heavy_near(self, station_id: str, day: date) -> list[HeavyReport]:
+        """Return the reports that weigh most in the forecast after the station's rain day `day`."""
+        network, first = self.view.forecaster.network, day - (SKILFUL_DAYS - 1) * DAY
+        if (place := network.places.get(station_id)) is None:
+            return []
+        record = self._reports.usable
+        start = (first - record.first).days
+        rain = record.rain[start : start + SKILFUL_DAYS + 1]  # others may have ended the next day
+        weights = network.weights[_VIEWS, place].sum(axis=0)
+        row, column = np.nonzero((rain >= CLASS_EDGES_MM[-1]) & (weights > 0))
+        # Each day back counts for half.
+        weight = rain[row, column] * weights[column] * 2.0**row
+        chosen = np.argsort(-weight, kind="stable")[:MOST_REPORTS]
+        return [
+            HeavyReport(
+                station=network.ids[c], date=first + r * DAY, rain_mm=float(str(rain[r, c]))
+            )
+            for r, c in zip(row[chosen].tolist(), column[chosen].tolist(), strict=True)
+        ]
+
+    def is_taken_back(self, report: HeavyReport) -> bool:
+        record, row = self._reports.usable, (report.date - self._reports.usable.first).days
+        place = self.view.forecaster.network.places.get(report.station)
+        if place is None or not 0 <= row < len(record.rain):
+            return False
+        return not record.rain[row, place] >= TAKEN_BACK_SHARE * report.rain_mm
+
+    def evidence_without(
+        self, doubts: Iterable[Doubt], evidence: Evidence, rows: Mapping[str, int]
+    ) -> Evidence:
+        """Return the evidence with these stations forecast again, without the doubted rain."""
+        ids: Sequence[str] = list(rows)
+        doubted = Readings.from_rows([(d.station, d.date, d.field, d.value) for d in doubts])
+        record = self._reports.usable
+        reports = self._reports._replace(usable=without(record, record.holds(doubted)))
+        remarks, prospects = Remarks.load(self.connection, ids, self.now), evidence.prospects.copy()
+        for calendar, made in predictions(self.view, reports, remarks, ids, self.now):
+            at = [rows[record.station_ids[place]] for place in made.targets.tolist()]
+            prospects[at] = made.prospects(are_stale(self.desk, made, calendar, self.now))[0]
+        return replace(evidence, prospects=prospects)

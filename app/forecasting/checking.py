@@ -1,0 +1,157 @@
+"""Flags on stored values, and on values that are about to be stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+
+from app.core.flags import Flag
+from app.core.network import Places
+from app.core.peers import Peers
+from app.core.plain_checks import LONGEST_CHECKED_TOTAL, plain_flags
+from app.core.raindays import DAY
+from app.core.reader import RecordReader, is_model_output
+from app.core.readings import Readings, station_days
+from app.core.repeats import MEMORY
+from app.core.seasonal_checks import seasonal_flags
+from app.core.variables import CODES, NAMES, RAIN, SO_FAR, WEATHER
+from app.forecasting.desk import Desk, View
+from app.forecasting.reading import read_record
+from app.store import observations, writing
+from app.store.database import Connection
+
+JUDGED = (RAIN, SO_FAR, *WEATHER)
+
+# Bounds the memory of checking a long record.
+DAYS_AT_ONCE = timedelta(days=1_200)
+
+_NOTHING = Readings.from_rows([])
+_DAY_EXTREMES = ("temp_min_c", "temp_max_c")
+
+
+def list_flags(desk: Desk, name: str | None, first: date, last: date) -> list[Flag]:
+    """Of one station, or of all."""
+    with desk.database.read() as connection:
+        view = desk.view(connection)
+        ids = [view.register.find(name).id] if name else [s.id for s in view.register if s.active]
+        held = observations.days_between(connection, ids, first, last)
+        return sorted(
+            flag
+            for start, end in (_stretches(*held) if held else ())
+            for flag in _flags(connection, view, ids, JUDGED, start, end, _NOTHING)
+        )
+
+
+def rain_flags(
+    connection: Connection, view: View, ids: Sequence[str], first: date, last: date
+) -> list[Flag]:
+    return _flags(connection, view, ids, (RAIN, SO_FAR), first, last, _NOTHING)
+
+
+def flags_on(
+    connection: Connection, view: View, readings: Readings, since: np.datetime64 | None = None
+) -> list[Flag]:
+    """Those that the readings from `since` on will have once stored. Call it before writing."""
+    readings, flags = readings[np.argsort(readings.day, kind="stable")], []
+    start = 0 if since is None else int(np.searchsorted(readings.day, since))
+    while start < len(readings):
+        first = readings.day[start].item()
+        earliest, end = np.searchsorted(
+            readings.day, np.array([first - MEMORY, first + DAYS_AT_ONCE], "M8[D]")
+        )
+        part, last = readings[start:end], readings.day[end - 1].item()
+        names = [NAMES[code] for code in np.unique(part.variable)]
+        ids, coming = part.station_ids(), readings[earliest:end]
+        if found := _flags(connection, view, ids, names, first, last, coming):
+            cells = Readings.from_rows([(f.station, f.date, f.field, f.value) for f in found])
+            given = np.isin(cells.keys(ids), part.keys(ids))
+            flags += [flag for flag, wanted in zip(found, given, strict=True) if wanted]
+        start = end
+    return sorted(flags)
+
+
+def _stretches(first: date, last: date) -> Iterator[tuple[date, date]]:
+    while first <= last:
+        yield first, min(first + DAYS_AT_ONCE - DAY, last)
+        first += DAYS_AT_ONCE
+
+
+def _flags(
+    connection: Connection,
+    view: View,
+    ids: Sequence[str],
+    names: Sequence[str],
+    first: date,
+    last: date,
+    coming: Readings,
+) -> list[Flag]:
+    """Check these stations' days as they will stand with the `coming` values."""
+    network, weather = view.forecaster.network, [name for name in names if name in WEATHER]
+    weather += _DAY_EXTREMES * any(name in weather for name in _DAY_EXTREMES)
+    variables = [*dict.fromkeys([*view.manifest.variables, *weather] if weather else [RAIN])]
+    variables.append(SO_FAR)
+    plain_from, flags = first - LONGEST_CHECKED_TOTAL, []
+    if len(places := _places(ids, network.ids)):
+        stored = view.held.reader(connection, variables, first - MEMORY, last)
+        reader = _with_coming(connection, stored, coming)
+        seasonal = partial(seasonal_flags, network=network, places=places, first=first)
+        flags += seasonal(reader.without(SO_FAR)) + _of_rain_so_far(reader, places, first, seasonal)
+        flags += _plain(reader.between(plain_from, last), network.peers, places, first)
+    if len(places := _places(ids, outside := [station.id for station in view.uncovered])):
+        stored = read_record(connection, outside, variables, plain_from, last)
+        flags += _plain(
+            _with_coming(connection, stored, coming), view.uncovered_peers, places, first
+        )
+    # A value keeps its first flag.
+    return list({flag[:3]: flag for flag in reversed(flags)}.values())
+
+
+def _places(ids: Sequence[str], among: Sequence[str]) -> Places:
+    wanted = set(ids)
+    return np.array([place for place, id_ in enumerate(among) if id_ in wanted], np.int64)
+
+
+def _plain(reader: RecordReader, peers: Peers, places: Places, first: date) -> list[Flag]:
+    check = partial(plain_flags, peers=peers, places=places, first=first)
+    return check(reader) + _of_rain_so_far(reader, places, first, check)
+
+
+def _of_rain_so_far(
+    reader: RecordReader, places: Places, first: date, check: Callable[[RecordReader], list[Flag]]
+) -> list[Flag]:
+    """Rain so far, on days without a total, is doubted where that total would be."""
+    as_rain, unfinished = reader.so_far_as_rain()
+    grid, start = reader.grid, (first - reader.grid.first).days
+    rows, columns = np.nonzero(
+        unfinished[start:, places] & (as_rain.stored.rain[start:, places] > 0)
+    )
+    days = {
+        (grid.station_ids[place], first + row * DAY)
+        for row, place in zip(rows.tolist(), places[columns].tolist(), strict=True)
+    }
+    return [
+        flag._replace(field=SO_FAR)
+        for flag in (check(as_rain) if days else ())
+        if flag.check in ("range", "neighbours") and (flag.station, flag.date) in days
+    ]
+
+
+def _with_coming(connection: Connection, stored: RecordReader, coming: Readings) -> RecordReader:
+    """Add the values that are about to be stored, and take out those that they will clear."""
+    if not len(coming):
+        return stored
+    ids = stored.grid.station_ids
+    # Model output is not checked, and leaves every reading as it is.
+    coming = coming[(coming.station_places(ids) >= 0) & ~is_model_output(coming)]
+    days = station_days(coming.keys(ids))
+    rows = stored.grid.rows(coming.day).clip(0, len(stored.qualified) - 1)
+    clearing = stored.qualified[rows, coming.station_places(ids)]
+    clearing |= np.isin(days, days[coming.variable == CODES["trace"]])
+    cleared = _NOTHING
+    if clearing.any():
+        batch = coming[clearing]
+        batch = batch[np.unique(batch.keys(batch.station_ids()), return_index=True)[1]]
+        cleared = writing.merged(connection, batch, keep_corrections=False).cleared
+    return replace(stored, grid=stored.grid.updated(Readings.join([cleared, coming])))

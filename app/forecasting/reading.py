@@ -1,0 +1,47 @@
+"""Readers of the stored record, for days or stations that a worker does not hold in memory."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from app.core.distribution import Floats
+from app.core.floor import SoFar
+from app.core.raindays import DAY, Calendar, Days
+from app.core.reader import RainSoFar, RecordReader
+from app.core.variables import AS_OF, RAIN, RAIN_QUALIFIERS, SO_FAR
+from app.store import observations, verdicts
+from app.store.database import Connection
+
+
+def read_record(
+    connection: Connection, ids: Sequence[str], variables: Sequence[str], first: date, last: date
+) -> RecordReader:
+    """`variables` starts with rain."""
+    stored = observations.load_named(connection, ids, (*variables, *RAIN_QUALIFIERS), first, last)
+    judged = verdicts.standing(connection, first, last)
+    return RecordReader.of(stored, variables, ids, (first, last), judged)
+
+
+def read_rain(
+    connection: Connection, ids: Sequence[str], first: date, last: date
+) -> tuple[RecordReader, RainSoFar]:
+    """Return a reader of the days' rain, and their rain so far as [day, station]."""
+    names = RAIN, SO_FAR, AS_OF, *RAIN_QUALIFIERS
+    stored = observations.load_named(connection, ids, names, first, last)
+    judged = verdicts.standing(connection, first, last)
+    reader = RecordReader.of(stored, (RAIN, SO_FAR), ids, (first, last), judged)
+    return reader, RainSoFar.of(reader, stored)
+
+
+def as_floor(reported: RainSoFar, calendars: Sequence[Calendar], days: Days) -> SoFar | None:
+    """Turn [day, station] reports of the rain days after `days` into a forecast's floor."""
+    rain_mm = np.nan_to_num(reported.rain_mm)
+    if not rain_mm.any():
+        return None
+    share_left: Floats = np.zeros(rain_mm.shape)
+    for row, column in np.argwhere(rain_mm > 0).tolist():
+        day, end_of = days[row].item(), calendars[column].rain_day_end
+        start_s, end_s = end_of(day).timestamp(), end_of(day + DAY).timestamp()
+        share_left[row, column] = (end_s - reported.as_of_s[row, column]) / (end_s - start_s)
+    return SoFar(rain_mm, np.nan_to_num(share_left).clip(0, 1))
