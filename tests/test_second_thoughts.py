@@ -132,18 +132,24 @@ def test_a_drills_messages_leave_the_feed_when_it_ends(service, brishti):
     assert feedparser.parse(service.anyone.get("/cap/rss.xml").content).entries == []
 
 
-@pytest.mark.parametrize(("read_at", "hits"), [("06:00", [1, 1]), ("18:00", [0, 1])])
-def test_a_replay_sees_rain_so_far_only_once_it_was_read(service, brishti, read_at, hits):
+@pytest.mark.parametrize(
+    ("so_far_mm", "read_at", "morning_and_evening"),
+    [
+        (60, "18:00", ["miss", None]),  # by the evening it had fallen, and was no forecast
+        (43, "18:00", ["miss", "hit"]),
+        (43, "06:00", ["hit", "hit"]),
+    ],
+)
+def test_a_replay_sees_rain_so_far_once_it_was_read(
+    service, brishti, so_far_mm, read_at, morning_and_evening
+):
     reports = [{"date": f"2022-01-{n}", "rain_mm": mm} for n, mm in ((10, 0), (11, 70), (12, 0))]
-    reports[1] |= {"rain_so_far_mm": 43, "as_of": f"2022-01-10T{read_at}:00+06:00"}
+    reports[1] |= {"rain_so_far_mm": so_far_mm, "as_of": f"2022-01-10T{read_at}:00+06:00"}
     service.post(reports)
     span = "--from", "2022-01-10", "--to", "2022-01-12", "--station", "sylhet", "--json"
     (report,) = json.loads(succeeded(brishti("rules", "replay", "heavy-rain", *span)))
-    assert [score["hits"] for score in report["scores"]] == hits
-
-    service.report(date="2022-01-11", rain_so_far_mm=60, as_of="2022-01-10T18:00:00+06:00")
-    (report,) = json.loads(succeeded(brishti("rules", "replay", "heavy-rain", *span)))
-    assert [score["misses"] for score in report["scores"]] == [1, 0]
+    scored = ["hit" if s["hits"] else "miss" if s["misses"] else None for s in report["scores"]]
+    assert scored == morning_and_evening
 
 
 def test_a_confirmation_names_its_class_and_lapses_with_it(service):
