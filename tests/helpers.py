@@ -22,9 +22,9 @@ ADMIN_KEY = "an-admin-key-for-the-tests"
 REGISTER = read_register(BMD_REGISTER)
 STATIONS = REGISTER.stations
 
-# Each format has a tiny bundle for three stations, from simulated days, and its first hindcasts.
-RELEASED = Path(__file__).parent / "data"
-FORMAT_1 = RELEASED / "format-1"
+# What release 0.3.0 made of simulated days: a store, and a small bundle with its first hindcasts.
+RELEASED = Path(__file__).parent / "data" / "release-0.3.0"
+SMALL_BUNDLE = RELEASED / "model"
 
 # For tests whose subject is not the store.
 on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)

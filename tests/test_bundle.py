@@ -7,9 +7,7 @@ import pytest
 from app.core.errors import BundleError
 from app.inference.bundle import SHIPPED_BUNDLE, checksum, load_bundle
 from tests.harness import processes
-from tests.helpers import FORMAT_1, RELEASED, STATIONS, failed, ok, refused, succeeded
-
-FORMAT_2 = RELEASED / "format-2"
+from tests.helpers import RELEASED, SMALL_BUNDLE, STATIONS, succeeded
 
 
 @pytest.fixture
@@ -43,6 +41,7 @@ def test_the_shipped_bundle_has_its_periods_stations_and_credit(bundle):
         (lambda m: m["skill"]["morning"].popitem(), "skill"),
         (lambda m: m["monthly"]["days"]["weather"]["features"].append("rain_mm.own.d0"), "own.d0"),
         (lambda m: m["monthly"]["months"]["ahead"]["features"].pop(), "features, not"),
+        (lambda m: m.update(format=2), "fit it again"),
         (lambda m: m.pop("format"), "not a manifest"),
     ],
 )
@@ -77,36 +76,14 @@ def test_a_file_that_is_not_what_it_claims_is_refused(folder, name):
 
 
 @pytest.mark.parametrize("issue", ["morning", "evening"])
-@pytest.mark.parametrize("released", [FORMAT_1, FORMAT_2], ids=["format 1", "format 2"])
-def test_a_released_bundle_gives_the_forecasts_that_it_always_did(released, issue, tmp_path):
+def test_a_released_bundle_gives_the_forecasts_that_it_always_did(issue, tmp_path):
     days, out = ("--from", "2021-07-10", "--to", "2021-07-10"), tmp_path / "cast.csv"
-    command = "hindcast", RELEASED / "simulated.csv", "--models", released / "model", *days
+    command = "hindcast", RELEASED / "simulated.csv", "--models", SMALL_BUNDLE, *days
     command += "--issue", issue, "--out", out
     succeeded(processes.run("brishti-train", *command, settings={}))
     now, then = (
-        list(csv.reader(path.read_text().splitlines())) for path in (out, released / f"{issue}.csv")
+        list(csv.reader(path.read_text().splitlines())) for path in (out, RELEASED / f"{issue}.csv")
     )
     assert [row[:3] for row in now] == [row[:3] for row in then]
     for ours, theirs in zip(now[1:], then[1:], strict=True):
         assert list(map(float, ours[3:])) == pytest.approx(list(map(float, theirs[3:])), abs=0.011)
-    if released == FORMAT_1:
-        failed(processes.run("brishti-train", *command, "--totals", settings={}), "no totals")
-
-
-def test_a_bundle_of_format_2_is_served_without_outlooks_and_says_why(start):
-    service = start(models=FORMAT_2 / "model")
-    forecast = service.report("bhola", date="2022-06-16", rain_mm=60)["forecast"]
-    assert (len(forecast["totals"]), forecast["dry_days"]) == (5, [])
-    for path in ("dry-days", "dry-days?origin=2022-06-16", "estimates/days", "estimates/months"):
-        refused(service.admin.get(f"/stations/bhola/{path}"), 409, "fit it again")
-    assert ok(service.admin.get("/stations/bhola/months"))["months"][-1]["days_observed"] == 1
-    assert ok(service.admin.get("/models"))["card"]["monthly"] is None
-
-
-def test_a_bundle_of_format_1_is_served_without_totals_or_a_card(start):
-    service = start(models=FORMAT_1 / "model")
-    assert service.report("bhola", date="2022-06-16", rain_mm=60)["forecast"]["totals"] == []
-    day = ok(service.anyone.get("/stations/bhola/forecast?members=true"))["days"][0]
-    assert day["members"] == {"lightgbm": day["rain_mm"]["mean"]}
-    model = ok(service.admin.get("/models"))
-    assert (model["format"], model["card"]) == (1, None)

@@ -11,7 +11,7 @@ from app.core.readings import Readings
 from app.inference.forecaster import Forecaster
 from app.inference.shapley import groups_for, with_only
 from app.store import writing
-from tests.helpers import FORMAT_1, STATIONS, failed, known, ok, on_sqlite, refused, succeeded
+from tests.helpers import SMALL_BUNDLE, STATIONS, failed, known, ok, on_sqlite, refused, succeeded
 
 pytestmark = on_sqlite
 
@@ -98,8 +98,8 @@ def test_a_forecast_that_reports_have_overtaken_is_issued_again(service):
     assert explained(service)[0]["rain_mm"]["parts"]["neighbours_south"] > 1
 
 
-def test_an_old_bundle_is_explained_and_shown(start):
-    service = start(models=FORMAT_1 / "model")
+def test_a_small_bundle_is_explained_and_shown(start):
+    service = start(models=SMALL_BUNDLE)
     id_ = service.desk.current_view().manifest.stations[0].id
     service.report(id_, date="2022-06-16", rain_mm=80)
     assert len(explained(service, f"/stations/{id_}/forecast/explanation")) == 10

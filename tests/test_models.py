@@ -10,10 +10,9 @@ from app.forecasting import desk
 from app.inference.bundle import SHIPPED_BUNDLE
 from tests.harness import processes
 from tests.harness.processes import eventually
-from tests.helpers import FORMAT_1, failed, ok, refused, succeeded
+from tests.helpers import SMALL_BUNDLE, failed, ok, refused, succeeded
 
-SMALL = FORMAT_1 / "model"
-VERSION = json.loads((SMALL / "manifest.json").read_text())["version"]
+VERSION = json.loads((SMALL_BUNDLE / "manifest.json").read_text())["version"]
 
 on_one_store = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
@@ -25,7 +24,7 @@ def serves(service, version):
 def test_every_replica_follows_activation_and_rollback(start, brishti, bundle):
     replicas = start(), start()
     before = replicas[0].report("bhola", date="2022-06-16", rain_mm=40)["forecast"]
-    assert VERSION in succeeded(brishti("models", "install", SMALL))
+    assert VERSION in succeeded(brishti("models", "install", SMALL_BUNDLE))
     assert "* shipped" in succeeded(brishti("models", "list"))
     assert replicas[0].forecast("bhola") == before
 
@@ -47,16 +46,16 @@ def test_every_replica_follows_activation_and_rollback(start, brishti, bundle):
 @on_one_store
 def test_a_corrupt_or_mismatched_bundle_is_refused(service, brishti, store, tmp_path):
     before = service.report("rangpur", date="2022-06-16", rain_mm=40)["forecast"]
-    broken = shutil.copytree(SMALL, tmp_path / "broken")
+    broken = shutil.copytree(SMALL_BUNDLE, tmp_path / "broken")
     (broken / "lightgbm-morning.onnx").write_bytes(b"cut short")
     failed(brishti("models", "install", broken, "--activate"), "lightgbm-morning.onnx is damaged")
     failed(brishti("models", "activate", VERSION), "no bundle")
     failed(brishti("models", "activate", "../../elsewhere"), "no bundle")
-    failed(brishti("models", "install", SMALL, "--activate"), "200 km of rangpur", "--force")
+    failed(brishti("models", "install", SMALL_BUNDLE, "--activate"), "200 km of rangpur", "--force")
 
     shutil.copy(broken / "lightgbm-morning.onnx", Path(store["BRISHTI_HOME"], "models", VERSION))
     failed(brishti("models", "activate", VERSION, "--force"), "damaged")
-    succeeded(brishti("models", "install", SMALL))  # which mends it
+    succeeded(brishti("models", "install", SMALL_BUNDLE))  # which mends it
     pinned = store | {"BRISHTI_MODELS": str(SHIPPED_BUNDLE)}
     failed(processes.run("brishti", "models", "activate", VERSION, settings=pinned), "unset")
     assert service.forecast("rangpur") == before
@@ -77,12 +76,12 @@ def test_a_replica_without_the_files_serves_the_old_bundle_until_it_has_them(
         start(home=tmp_path / "other"),
         store | {"BRISHTI_HOME": str(tmp_path / "other")},
     )
-    succeeded(brishti("models", "install", SMALL, "--activate"))
+    succeeded(brishti("models", "install", SMALL_BUNDLE, "--activate"))
     eventually(lambda: "Still serving shipped" in caplog.text)
     receipt = service.report("bhola", date="2022-06-16", rain_mm=40)
     assert receipt["forecast"]["model_version"] == bundle.manifest.version
     failed(processes.run("brishti", "serve", settings=elsewhere), VERSION, "models rollback")
-    succeeded(processes.run("brishti", "models", "install", SMALL, settings=elsewhere))
+    succeeded(processes.run("brishti", "models", "install", SMALL_BUNDLE, settings=elsewhere))
     assert serves(service, VERSION)
 
 

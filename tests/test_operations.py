@@ -17,7 +17,16 @@ from app.store import archive
 from app.store.tables import metadata
 from tests.harness.processes import eventually, run, serving
 from tests.harness.receiver import receiving
-from tests.helpers import ADMIN_KEY, FORMAT_1, SUNAMGANJ, failed, known, ok, on_sqlite, succeeded
+from tests.helpers import (
+    ADMIN_KEY,
+    SMALL_BUNDLE,
+    SUNAMGANJ,
+    failed,
+    known,
+    ok,
+    on_sqlite,
+    succeeded,
+)
 
 RULES = Path(__file__).parents[1] / "examples" / "prometheus-rules.yml"
 
@@ -113,7 +122,7 @@ def test_a_restored_backup_serves_the_same(
     start, clock, monsoon, tmp_path, request, target, receiver
 ):
     service = start(webhook_allow="127.0.0.1/32")
-    bundles.activate(service.desk, service.desk.shelf.install(FORMAT_1 / "model"), force=True)
+    bundles.activate(service.desk, service.desk.shelf.install(SMALL_BUNDLE), force=True)
     ok(service.admin.post("/stations", json=SUNAMGANJ))
     ok(service.admin.post("/webhooks", json={"url": receiver.url, "events": ["alert.expired"]}))
     service.report_all(known(monsoon, "2022-06-16", "2022-06-15"))

@@ -14,8 +14,6 @@ from app.store.database import MIGRATIONS, Database
 from tests.helpers import RELEASED, ok, succeeded
 from tests.storms import values
 
-FOLDER = RELEASED / "release-0.3.0"
-
 
 def fill_at_revision_0006(store, backup):
     """Build the released schema in the test's store, and copy the backup's rows in as they are."""
@@ -41,12 +39,12 @@ def fill_at_revision_0006(store, backup):
 @pytest.mark.parametrize("opened", ["in place", "from its backup"])
 def test_it_opens_whole_and_its_imports_can_be_undone(opened, store, start, brishti, tmp_path):
     backup = tmp_path / "simulated.backup"
-    backup.write_bytes(gzip.decompress((FOLDER / "simulated.backup.gz").read_bytes()))
+    backup.write_bytes(gzip.decompress((RELEASED / "simulated.backup.gz").read_bytes()))
     if opened == "in place":
         fill_at_revision_0006(store, backup)
     else:
         succeeded(brishti("restore", backup))
-    service, answers = start(), json.loads((FOLDER / "answers.json").read_bytes())
+    service, answers = start(), json.loads((RELEASED / "answers.json").read_bytes())
 
     assert {alert["id"] for alert in service.alerts(None)} >= set(answers.pop("alerts"))
     answers["/rules/mine"]["cap_mm"] = None

@@ -1,55 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import pytest
 import sqlalchemy as sa
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from app.store.database import MIGRATIONS, Database
 from app.store.tables import metadata
 from tests.harness import processes
-from tests.helpers import failed, ok, succeeded
+from tests.helpers import failed, succeeded
 
 
 def test_the_migrations_build_the_schema(service):
     with service.desk.database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-
-
-@pytest.mark.parametrize("revision", ["0001", "0002"])
-def test_a_released_store_opens_whole(revision, store, start):
-    database = Database.at(store.get("BRISHTI_DATABASE_URL"), Path(store["BRISHTI_HOME"]))
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS))
-    with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
-        for statement in (
-            "stations (id, name, latitude, longitude, timezone, rain_day_hour, active, aliases) "
-            "VALUES ('sylhet', 'Sylhet', 24.9, 91.88, 'Asia/Dhaka', 6, true, '[]')",
-            "submissions (received_at, source) VALUES ('2022-06-16 00:30:00', 'key old')",
-            "observations VALUES ('sylhet', '2022-06-16', 'rain_mm', 58, 1)",
-            "submissions (received_at, source) VALUES ('2022-06-16 00:40:00', 'import old.csv')",
-            "observations VALUES ('sylhet', '2020-01-01', 'rain_mm', 0, 2)",
-            "forecasts (station_id, outdated, valid_from_s, valid_to_s, modified_s, revision, "
-            "digest, body) VALUES ('sylhet', false, 0, 9e9, 0, 7, 'digest', '{}')",
-        ):
-            connection.execute(sa.text(f"INSERT INTO {statement}"))
-    database.close()
-
-    service = start()
-    forecast = ok(service.anyone.get("/stations/sylhet/forecast?members=true"))
-    assert (forecast["basis"], forecast["revision"]) == ("observations", 8)
-    assert forecast["days"][0]["members"]
-    assert ok(service.anyone.get("/stations/sylhet/dry-days"))["months"][0]["days_observed"] == 1
-    assert service.report(date="2022-06-16", rain_mm=5)["corrected"] == 1
-    history = ok(service.admin.get("/stations/sylhet/observations/2022-06-16/history"))["history"]
-    assert [version["value"] for version in history] == [58, 5]
-    assert ok(service.admin.get("/imports"))["imports"][0]["sources"] == ["import old.csv"]
-    assert ok(service.admin.delete("/imports/2")) == {"restored": 0, "removed": 1}
 
 
 def test_commits_wait_for_the_disk(service):

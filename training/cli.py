@@ -116,8 +116,6 @@ def hindcast_command(
     period = terminal.day_range(first, last)
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
-    if totals and not forecaster.bundle.totals:
-        raise InvalidError(f"the bundle in {models} is of format 1, which has no totals")
     readings = _readings(
         terminal.read_observations(files, register, station, date_order, variable, units)
     )

@@ -125,9 +125,7 @@ def _scored(bundle: Bundle, files: Files, data: Split, seed: int) -> tuple[Manif
     for issue in progress(list(bundle.ensembles), "Scoring"):
         marks[issue] = mark(forecaster, known, truth, data.scored, issue)
         skill[issue] = claimed_skill(forecaster, known, truth, data.scored, issue, seed)
-    monthly = forecaster.estimator and monthly_scores(
-        forecaster, forecaster.estimator, data, known, truth
-    )
+    monthly = monthly_scores(forecaster, forecaster.estimator, data, known, truth)
     card = model_card(bundle.manifest, data, marks, seed).model_copy(update={"monthly": monthly})
     by_lead = {issue: scores(its) for issue, its in marks.items()}
     manifest = bundle.manifest.model_copy(update={"scores": by_lead, "skill": skill, "card": card})

@@ -128,7 +128,7 @@ def _rows(by_issue: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 def _climatology(made: Prediction) -> Prospects:
     totals, forecaster = None, made.forecaster
-    if made.with_totals and forecaster.bundle.totals:
+    if made.with_totals:
         steps = usual_steps(forecaster.network.normals, made.days[:, None], made.targets)
         totals = Distribution.from_steps(steps)
     return prospects(made.outcome.normal, totals, made.outcome.footing, overdue=True)

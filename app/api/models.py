@@ -24,7 +24,7 @@ class ServedModel(BaseModel):
     members: list[str]
     scores: dict[Issue, Scores]
     skill: dict[Issue, dict[Evidence, list[float]]] = Field(description="By who reported.")
-    card: Card | None = Field(description="Null for a bundle of format 1.")
+    card: Card
 
 
 @router.get("/models", summary="Get the serving bundle's model card")

@@ -15,10 +15,9 @@ from app.api.caching import Encoded
 from app.api.formats import CSV, JSON, WRITERS, Format
 from app.api.problems import explain
 from app.api.sheets import as_csv
-from app.core.errors import BrishtiError, ConflictError, UnavailableError
+from app.core.errors import BrishtiError, UnavailableError
 from app.core.stations import Station
 from app.forecasting.board import Board
-from app.forecasting.desk import NO_MONTHLY_MODELS
 from app.forecasting.document import with_members
 from app.forecasting.month_documents import Outlook
 from app.forecasting.month_items import outlook_body
@@ -112,14 +111,12 @@ class Polls:
         return Encoded.of(body, WRITERS[form].media_type, tag, modified_s, dated=False)
 
 
-def as_part(part: Part, forecast: bytes, members: bytes, outlook: bytes | None) -> bytes:
+def as_part(part: Part, forecast: bytes, members: bytes, outlook: bytes) -> bytes:
     """What a poll asks for, from what was issued."""
     if part is Part.FORECAST:
         return forecast
     if part is Part.MEMBERS:
         return with_members(forecast, members)
-    if outlook is None:
-        raise ConflictError(NO_MONTHLY_MODELS)
     body = outlook_body(forecast, outlook)
     return as_csv(Outlook, body) if part is Part.OUTLOOK_CSV else body
 

@@ -36,7 +36,7 @@ _TOTAL_THRESHOLDS = [str(amount) for amount in TOTAL_THRESHOLDS_MM]
 class Composed(NamedTuple):
     forecast: Forecast
     members: bytes  # for `with_members`
-    outlook: bytes | None  # for `outlook_body`
+    outlook: bytes  # for `outlook_body`
     prospect: bytes
     archived: bytes | None  # if it is the issue that the clock calls for, and in time
 
@@ -83,12 +83,11 @@ def compose(
         stale = are_stale(desk, prediction, calendar, now)
         ahead = prediction.prospects(stale)
         kept = _for_archive(prediction) if in_time(calendar, day, issue, now) else {}
-        outlooks, periods = [], _periods(calendar, day)
-        if estimator:
-            outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
+        periods = _periods(calendar, day)
+        outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
         for target, place in enumerate(targets.tolist()):
             station = network.stations[place]
-            at, months = (0, target), outlooks[target] if outlooks else []
+            at, months = (0, target), outlooks[target]
             age, late = int(footing.age[at]), bool(stale[target])
             forecast = Forecast.model_validate(
                 {
@@ -124,7 +123,7 @@ def compose(
             yield Composed(
                 forecast,
                 orjson.dumps(by_member),
-                orjson.dumps(months) if months else None,
+                orjson.dumps(months),
                 ahead[at].tobytes(),
                 kept.get(target),
             )

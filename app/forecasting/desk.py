@@ -28,10 +28,6 @@ from app.store.database import Connection, Database
 # How soon a worker tries again to load an active bundle that it could not.
 RETRY_S = 10.0
 
-NO_MONTHLY_MODELS = (
-    "the serving bundle is of format 1 or 2, which has no outlooks or estimates; fit it again"
-)
-
 log = logging.getLogger("brishti")
 
 
@@ -67,8 +63,6 @@ class View:
 
     def estimator_for(self, station: Station) -> Estimator:
         self.require_covered(station)
-        if self.forecaster.estimator is None:
-            raise ConflictError(NO_MONTHLY_MODELS)
         return self.forecaster.estimator
 
 

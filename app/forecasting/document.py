@@ -125,9 +125,9 @@ class Forecast(Part):
     days: list[Day]
     """Ten rain days, starting with the one under way."""
     totals: list[Total]
-    """Over 2, 3, 5, 7 and 10 days. Empty for a bundle of format 1."""
+    """Over 2, 3, 5, 7 and 10 days."""
     dry_days: list[DryDays]
-    """This month and the next. Empty for a bundle of format 1 or 2."""
+    """This month and the next."""
 
 
 def with_members(body: bytes, members: bytes) -> bytes:

@@ -90,7 +90,7 @@ def _revise(
 ) -> Issued:
     forecast, members, outlook, prospect, _ = composed
     content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
-    digest = hashlib.sha256(content + members + (outlook or b"")).hexdigest()[:20]
+    digest = hashlib.sha256(content + members + outlook).hexdigest()[:20]
     revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
     if before and before.status.digest == digest:
         body = before.body

@@ -74,7 +74,7 @@ def _spi_fit(
         view.forecaster.bundle.monthly,
         view.manifest,
     )
-    if short and monthly and view.covers(station) and network.trained[network.places[station.id]]:
+    if short and view.covers(station) and network.trained[network.places[station.id]]:
         place = [trained.id for trained in manifest.stations].index(station.id)
         if (fitted := monthly.tables.spi[:, [place]]).any():
             first, last = f"{manifest.trained.first:%Y-%m}", f"{manifest.validated.last:%Y-%m}"

@@ -55,7 +55,7 @@ class Bundle:
         self.normals = Normals(*(tables[name].astype(np.float32) for name in _normals(manifest)))
         self.ensembles: dict[Issue, Ensemble] = {}
         self.blends: dict[Issue, Blends] = {}
-        self.totals: dict[Issue, Floats] = {}  # [span, term, rung]; format 1 has none
+        self.totals: dict[Issue, Floats] = {}  # [span, term, rung]
         for issue in issues_for(manifest.variables):
             models = [model for model in manifest.models if model.issue is issue]
             if not models:
@@ -67,9 +67,8 @@ class Bundle:
             weights = np.array([served, *np.eye(len(models))[:, None].repeat(LEADS, axis=1)])
             shape = len(weights), LEADS, len(TERMS) + sum(ensemble.shape_figures), len(LADDER_MM)
             self.blends[issue] = Blends(weights, _table(tables, issue.value, shape))
-            if manifest.format > 1:
-                for_totals = len(SPANS), len(TERMS), len(TOTALS_LADDER_MM)
-                self.totals[issue] = _table(tables, f"{issue}_totals", for_totals)
+            for_totals = len(SPANS), len(TERMS), len(TOTALS_LADDER_MM)
+            self.totals[issue] = _table(tables, f"{issue}_totals", for_totals)
         self.monthly = _monthly(manifest, files, tables)
 
 
@@ -93,15 +92,21 @@ def load_bundle(folder: Path) -> Bundle:
 def _read_manifest(path: Path) -> Manifest:
     try:
         fields = json.loads(path.read_bytes())
-        # Before the fields, since a newer format's would only look like faults.
+        # Before the fields, since another format's would only look like faults.
         if fields["format"] > FORMAT:
             raise BundleError(f"its format {fields['format']} needs a newer Brishti")
+        if fields["format"] < FORMAT:
+            raise BundleError(
+                f"its format {fields['format']} is too old; fit it again with `brishti-train fit`"
+            )
         manifest = Manifest.model_validate(fields)
     except ValidationError as error:
         raise BundleError(f"{path.name}: {FieldError.of(error)}") from error
     except (ValueError, LookupError, TypeError) as error:
         raise BundleError(f"{path.name} is not a manifest: {error}") from error
 
+    if manifest.card is None:
+        raise BundleError(f"{path.name} has no model card")
     if manifest.variables[:1] != [RAIN] or not set(manifest.variables[1:]) <= set(WEATHER):
         raise BundleError(f"its variables should be {RAIN} and then known weather")
     known = set(feature_names(manifest.variables))
@@ -113,13 +118,13 @@ def _read_manifest(path: Path) -> Manifest:
 def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
     """The shape of each of `Normals`' tables."""
     stations, variables = len(manifest.stations), len(manifest.variables)
-    totals = len(SPANS) * len(TOTALS_LADDER_MM) * (manifest.format > 1)
+    totals = len(SPANS) * len(TOTALS_LADDER_MM)
     return {
         "mean": (YEAR_DAYS, stations, variables),
         "spread": (YEAR_DAYS, stations, variables),
         "steps": (YEAR_DAYS, stations, len(LADDER_MM)),
         "totals": (YEAR_DAYS // NORMALS_EVERY_DAYS, stations, totals),
-        "months": (YEAR_MONTHS, stations, TREND.stop * bool(manifest.monthly)),
+        "months": (YEAR_MONTHS, stations, TREND.stop),
     }
 
 
@@ -127,11 +132,6 @@ def _read_tables(content: bytes, manifest: Manifest) -> Tables:
     shapes = _normals(manifest)
     try:
         tables = dict(np.load(io.BytesIO(content), allow_pickle=False))
-        if manifest.format == 1:  # it had no totals, and one member, which was the blend
-            tables["totals"] = np.zeros(shapes["totals"])
-            tables |= {issue.value: np.array([tables[issue]] * 2) for issue in Issue}
-        if not manifest.monthly:
-            tables["months"] = np.zeros(shapes["months"])
         fits = all(tables[name].shape == shape for name, shape in shapes.items())
         finite = all(np.isfinite(table).all() for table in tables.values())
     except (ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
@@ -143,11 +143,7 @@ def _read_tables(content: bytes, manifest: Manifest) -> Tables:
     return tables
 
 
-def _monthly(
-    manifest: Manifest, files: Mapping[str, bytes], tables: Tables
-) -> MonthlyModels | None:
-    if manifest.monthly is None:
-        return None
+def _monthly(manifest: Manifest, files: Mapping[str, bytes], tables: Tables) -> MonthlyModels:
     neutral = vars(MonthlyTables.neutral(len(manifest.stations)))
     own = MonthlyTables(*(_table(tables, name, like.shape) for name, like in neutral.items()))
     return MonthlyModels.load(manifest.monthly, manifest.variables, files, own)

@@ -143,5 +143,4 @@ class Card(Part):
     members: list[MemberScore]
     reliability: list[Reliability]
     monthly: MonthlyScores | None = None
-    """Null for a bundle of format 2."""
     limits: list[str]

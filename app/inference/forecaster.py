@@ -59,8 +59,7 @@ class Forecaster:
     def __init__(self, bundle: Bundle, stations: Sequence[Station]) -> None:
         self.bundle = bundle
         self.network = Network.covering(stations, bundle.manifest.stations, bundle.normals)
-        models, whole_mm = bundle.monthly, bundle.manifest.whole_mm
-        self.estimator = Estimator(self.network, models, whole_mm) if models else None
+        self.estimator = Estimator(self.network, bundle.monthly, bundle.manifest.whole_mm)
         tested = bundle.manifest.skill
         self._skill = {i: np.array([tested[i][case] for case in Evidence]) for i in Issue}
 
@@ -101,7 +100,7 @@ class Forecaster:
         return Outcome(footing, rain[0], rain[1:], normal, np.where(modelled, skill, 0.0), modelled)
 
     def totals(self, outcome: Outcome, days: Days, targets: Places) -> Distribution:
-        """[day, target, span], for a bundle that has `totals`."""
+        """Return the totals' distributions as [day, target, span]."""
         steps = usual_steps(self.network.normals, days[:, None], targets)
         inputs = total_terms(outcome.rain.mean(), outcome.normal.mean())
         for issue, coefficients in self.bundle.totals.items():

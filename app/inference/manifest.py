@@ -77,8 +77,8 @@ class Manifest(Part):
     skill: Annotated[dict[Issue, ByEvidence], Field(min_length=len(Issue))]
     stations: list[Station]
     checksums: dict[FileName, str]
-    monthly: Monthly | None = None  # formats 1 and 2 have none
-    card: Card | None = None  # format 1 has none
+    monthly: Monthly
+    card: Card | None = None  # only while `fit` has yet to score it
 
     @property
     def members(self) -> list[str]:
@@ -87,7 +87,5 @@ class Manifest(Part):
     @property
     def files(self) -> list[str]:
         """Those that forecasts need, besides this one."""
-        monthly = (
-            [*self.monthly.days.values(), *self.monthly.months.values()] if self.monthly else []
-        )
+        monthly = [*self.monthly.days.values(), *self.monthly.months.values()]
         return [TABLES_FILE, *(m.file for m in self.models), *(m.file for m in monthly)]

@@ -35,9 +35,9 @@ class Outlook:
     forecast: NDArray[np.int64]
 
 
-def lookback(estimator: Estimator | None) -> timedelta:
+def lookback(estimator: Estimator) -> timedelta:
     """How much of the record a forecast and its outlook need."""
-    looks_far = estimator and estimator.models.tables.month_ahead.any()
+    looks_far = estimator.models.tables.month_ahead.any()
     return timedelta(days=len(MONTHS_AHEAD) * LONGEST_MONTH_DAYS) if looks_far else LOOKBACK
 
 

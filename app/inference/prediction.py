@@ -121,7 +121,7 @@ class Prediction:
 
     def _with_so_far(self, outcome: Outcome) -> tuple[Distribution, Distribution | None]:
         totals = None
-        if self.with_totals and self.forecaster.bundle.totals:
+        if self.with_totals:
             totals = self.forecaster.totals(outcome, self.days, self.targets)
         if self.so_far is None:
             return outcome.rain, totals

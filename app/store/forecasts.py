@@ -39,7 +39,7 @@ class Issued(NamedTuple):
     status: Status
     body: bytes
     members: bytes  # for each day, a JSON object of their estimates
-    outlook: bytes | None  # a JSON list of months, if the bundle has monthly models
+    outlook: bytes  # a JSON list of months
     prospect: bytes | None  # a `PROSPECT`, once this release has issued it
 
 

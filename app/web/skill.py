@@ -11,7 +11,6 @@ from app.core.routing import CLASS_EDGES_MM
 from app.forecasting.verify import Question
 from app.inference.card import Reliability
 from app.inference.fallback import LEADS
-from app.inference.manifest import Manifest
 from app.web.language import Language
 from app.web.plots import Plot, round_steps
 from app.web.visits import Reader, Visit
@@ -29,6 +28,7 @@ _Score = tuple[Issue, int, float, tuple[float, float] | None]  # by lead, with i
 def get_skill(visit: Reader) -> Response:
     language, view, live = visit.language, visit.board.view, live_scores(visit, None)
     card = view.manifest.card
+    assert card, "a bundle that is loaded has been scored"
     scored = [
         (s.issue, s.lead, s.skill, s.skill_interval) for s in live.by_lead if s.skill is not None
     ]
@@ -37,8 +37,10 @@ def get_skill(visit: Reader) -> Response:
         manifest=view.manifest,
         live=live,
         register=view.register,
-        tested=_by_lead(language, _tested(view.manifest)),
-        tested_chances=card and _reliability(language, card.reliability),
+        tested=_by_lead(
+            language, [(s.issue, s.lead, s.skill, s.skill_interval) for s in card.by_lead]
+        ),
+        tested_chances=_reliability(language, card.reliability),
         live_skill=_by_lead(language, scored),
         live_chances=_reliability(language, live.reliability),
     )
@@ -49,19 +51,6 @@ def live_scores(visit: Visit, station_id: str | None) -> Verification:
     last = desk.clock().date() + DAY
     asked = Question(last - USUAL_DAYS * DAY, last, 1, CLASS_EDGES_MM[-1], USUAL_CHANCE)
     return verification(desk, station_id, asked)
-
-
-def _tested(manifest: Manifest) -> list[_Score]:
-    if manifest.card:
-        return [(s.issue, s.lead, s.skill, s.skill_interval) for s in manifest.card.by_lead]
-    return [
-        (issue, lead, 1 - ours / usual, None)
-        for issue, scores in manifest.scores.items()
-        for lead, (ours, usual) in enumerate(
-            zip(scores.crps_mm, scores.climatology_crps_mm, strict=True), 1
-        )
-        if usual
-    ]
 
 
 def _by_lead(language: Language, scores: Sequence[_Score]) -> Plot:

@@ -74,9 +74,9 @@ def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> 
     if issued:
         forecast = Forecast.model_validate_json(with_members(issued.body, issued.members))
         ahead = min(ahead, len(forecast.days))
-        months = [*map(OutlookMonth.model_validate, orjson.loads(issued.outlook or b"[]"))]
+        months = [*map(OutlookMonth.model_validate, orjson.loads(issued.outlook))]
         context |= {"forecast": forecast, "fan": _fan(language, forecast.days), "months": months}
-        context["months_plot"] = _months_plot(language, months) if months else None
+        context["months_plot"] = _months_plot(language, months)
     return visit.page(
         "station.html",
         station=station,
