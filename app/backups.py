@@ -11,9 +11,10 @@ from app.core.errors import ConflictError, InvalidError
 from app.core.raindays import system_clock
 from app.inference.shelf import Shelf
 from app.settings import Settings
-from app.store import copying, dialects, setup, watches
+from app.store import copying, dialects, jobs, setup, watches
 from app.store.copying import Outlasting, Progress
 from app.store.database import SQLITE_FILE, Connection, Database
+from app.store.jobs import Kind, Priority
 
 # Recent, so that the seconds since fit the store's 32-bit counts until 2090.
 _COUNTED_FROM = datetime(2024, 1, 1, tzinfo=UTC)
@@ -51,7 +52,7 @@ def restore(settings: Settings, file: Path, progress: Progress, *, replace: bool
                 if not copying.is_a_store(source):
                     raise InvalidError(f"{file} is not a backup of Brishti's")
             copy.migrate()
-            with copy.read() as source, store.write() as target:
+            with copy.read() as source, store.write(long=True) as target:
                 if not (replace or copying.is_unused(target)):
                     raise ConflictError("the store is in use; --replace would erase what it holds")
                 Shelf(settings.home).install_files(copying.saved_files(source))
@@ -68,5 +69,7 @@ def _replace(source: Connection, target: Connection, settings: Settings, progres
     copying.carry_over(target, before)
     reconcile(target, announced, number, settings, now)
     watches.forget_silence(target)
-    watches.wake_all(target)
+    jobs.release_all(target)
+    jobs.ask(target, Kind.FORECAST)
+    jobs.ask(target, Kind.ALERTS, priority=Priority.OBSERVED)
     return count

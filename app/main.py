@@ -1,10 +1,7 @@
 """The web application."""
 
 import asyncio
-import ctypes
 import gc
-import platform
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -13,7 +10,6 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import demo
-from app.alerts.watch import Watch
 from app.api import (
     alerts,
     events,
@@ -36,15 +32,17 @@ from app.api import (
 from app.api.auth import Keyring, RequireKey
 from app.api.cors import AllowOpenReads
 from app.api.parameters import refuse_unknown_parameters
-from app.api.polls import Polls, PollShortcut
+from app.api.polls import Polls
+from app.api.shortcut import PollShortcut, TakeTurns
 from app.api.tracking import LimitRate, Track
 from app.core.simulator import LABEL
-from app.delivery.courier import Courier
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
 from app.forecasting.explain import Explainer
+from app.forecasting.ingest import Intake
+from app.jobs.catching_up import Watch
+from app.jobs.process import tune_process
 from app.settings import load_settings
-from app.store.forecasts import outdate_all
 from app.web import console
 
 DESCRIPTION = """\
@@ -55,9 +53,6 @@ Gauges give skill for a day or two, and cannot see an approaching cyclone. Where
 credits the data that the model was trained on.
 """
 
-SWITCH_S = 0.0001
-_M_ARENA_MAX = -8
-
 RESOURCES = (
     *(forecasts, reports, observations, alerts, rules, reviews, webhooks, events),
     *(records, months, flags, stations, models, verification, health, metrics),
@@ -65,15 +60,14 @@ RESOURCES = (
 
 
 def create_app(desk: Desk) -> FastAPI:
-    """The application over a desk whose store is ready, as `open_desk` leaves it."""
-    board, courier = Board(desk), Courier(desk)
-    watch = Watch(board, courier.ticker.wake)
+    """Return the application over a store that is ready. A `Worker` must run beside it."""
+    board = Board(desk)
+    watch = Watch(board)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with desk.database.write() as connection:
-            outdate_all(connection)  # the bundle or the settings may have changed
-        with board.ticker.running(), courier.running(), watch.ticker.running():
+        watch.step()
+        with board.ticker.running(), watch.ticker.running():
             yield
         desk.database.close()
 
@@ -91,16 +85,17 @@ def create_app(desk: Desk) -> FastAPI:
     app.state.watch, app.state.notices = watch, alerts.Notices(watch)
     app.state.explainer = Explainer(board)
     app.state.hindcasting = asyncio.Lock()
-    app.state.long_job = asyncio.Lock()  # one at a time, for its memory
-    app.state.tickers = board.ticker, watch.ticker, courier.ticker
+    app.state.intake = Intake(board, watch.note_write)
+    app.state.long_tasks = {"writes": asyncio.Lock(), "exports": asyncio.Lock()}
     for resource in RESOURCES:
         # A probe must not fail for a parameter of its own.
         strict = [] if resource in (health, metrics) else [Depends(refuse_unknown_parameters)]
         app.include_router(resource.router, dependencies=strict)
     console.install(app)
     problems.install(app)
-    app.add_middleware(PollShortcut, polls=app.state.polls)
     # The last to be added is the first to run.
+    app.add_middleware(TakeTurns)
+    app.add_middleware(PollShortcut, polls=app.state.polls, watch=watch)
     if desk.settings.private:
         app.add_middleware(RequireKey, keyring=app.state.keyring)
     if per_minute := desk.settings.requests_per_minute:
@@ -113,10 +108,7 @@ def create_app(desk: Desk) -> FastAPI:
 
 def worker(desk: Desk | None = None) -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
-    # With Python's 5 ms, polls and a report that is being stored keep each other waiting.
-    sys.setswitchinterval(SWITCH_S)
-    if platform.libc_ver()[0] == "glibc":  # or each thread would hoard the memory that it has freed
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    tune_process()
     app = create_app(desk or Desk(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests
     return app

@@ -12,6 +12,8 @@ from hypothesis import settings as hypothesis_settings
 from app.core.simulator import simulate
 from app.forecasting.stations import open_desk
 from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
+from app.jobs.process import prepare_jobs
+from app.jobs.worker import Worker
 from app.main import create_app
 from app.settings import Settings
 from tests.harness import postgres, processes
@@ -52,11 +54,12 @@ def clock():
 
 @contextmanager
 def _running(desk):
+    prepare_jobs(desk)
     config = uvicorn.Config(
         app := create_app(desk), log_level="warning", ws="none", date_header=False
     )
     server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", 0)) as listener, Worker(desk).running():
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -7,7 +7,7 @@ import httpx
 import numpy as np
 import pytest
 
-from app.alerts.watch import Watch
+from app.alerts.heartbeat import beat_if_due
 from app.core.access import Caller, Role
 from app.core.reader import RecordReader
 from app.core.record import Grid
@@ -15,6 +15,7 @@ from app.core.seasonal_checks import seasonal_flags
 from app.core.stations import Station
 from app.core.variables import CODES
 from app.forecasting.desk import Desk
+from app.jobs.catching_up import Watch
 from app.readers.register import BMD_REGISTER, read_register
 from app.store import keys
 
@@ -87,9 +88,8 @@ class Service:
     def at(self, time):
         """Move the clock, and do now what the next ticks would."""
         self.desk.clock.set(time)
-        for _ in range(2):  # a round can outdate a forecast
-            self.watch.board.refresh()
-            self.watch.step()
+        self.watch.step()
+        beat_if_due(self.desk)
 
     def rule(self, **terms):
         return ok(self.admin.post("/rules", json={"id": "mine"} | terms))

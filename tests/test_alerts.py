@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from app.alerts import rounds
-from app.forecasting import issue
+from app.jobs import worker
 from tests.harness.processes import eventually
 from tests.helpers import STATIONS, SUNAMGANJ, as_json, known, ok, on_sqlite, refused, succeeded
 
@@ -223,8 +222,7 @@ def test_a_week_of_reports_in_any_order_does_not_flap(service, monsoon):
 
 @on_sqlite
 def test_a_network_larger_than_one_transaction_is_all_issued_and_watched(service, monkeypatch):
-    for module in (issue, rounds):
-        monkeypatch.setattr(module, "STATIONS_AT_ONCE", 8)
+    monkeypatch.setattr(worker, "STATIONS_AT_ONCE", 8)
     service.rule(threshold_mm=20, lead_days=0)
     reports = [{"station": s.id, "date": TODAY, "rain_mm": 25} for s in STATIONS]
     ok(service.admin.post("/observations", json=reports))

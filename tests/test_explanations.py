@@ -8,9 +8,10 @@ import shap
 from app.core.raindays import Issue
 from app.core.reader import observed_record
 from app.core.readings import Readings
+from app.forecasting.ingest import load_record
 from app.inference.forecaster import Forecaster
 from app.inference.shapley import groups_for, with_only
-from app.store import writing
+from app.store import jobs
 from tests.helpers import SMALL_BUNDLE, STATIONS, failed, known, ok, on_sqlite, refused, succeeded
 
 pytestmark = on_sqlite
@@ -90,10 +91,10 @@ def test_a_storm_is_put_down_to_where_it_is(service):
     assert (today["rain_so_far"] > 50, tomorrow["rain_so_far"]) == (True, 0)
 
 
-def test_a_forecast_that_reports_have_overtaken_is_issued_again(service):
-    with service.desk.database.write() as connection:  # it outdates nothing, so no tick sees it
-        storm = Readings.from_rows([("srimangal", date(2022, 6, 16), "rain_mm", 90)])
-        writing.save(connection, storm, "test", service.desk.clock())
+def test_a_forecast_that_reports_have_overtaken_is_issued_again(service, monkeypatch):
+    monkeypatch.setattr(jobs, "ask", lambda *_: None)  # so that no worker sees the report
+    storm = Readings.from_rows([("srimangal", date(2022, 6, 16), "rain_mm", 90)])
+    load_record(service.desk, storm, "test")
     assert service.forecast()["basis"] == "climatology"
     assert explained(service)[0]["rain_mm"]["parts"]["neighbours_south"] > 1
 

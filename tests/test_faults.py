@@ -16,8 +16,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from app.api import inputs
-from app.forecasting import board
+from app.api import inputs, polls
 from tests.harness.processes import eventually, serving
 from tests.harness.receiver import receiving
 from tests.helpers import ADMIN_KEY, STATIONS, as_rows, ok, on_sqlite, refused
@@ -145,7 +144,7 @@ def test_without_its_store_it_serves_the_last_forecast_with_its_age(start, clock
 
 @on_sqlite
 def test_polls_do_not_wait_for_a_long_write_at_a_rollover(service, clock, monkeypatch):
-    monkeypatch.setattr(board, "PATIENCE_S", 1)
+    monkeypatch.setattr(polls, "_ROLLOVER_WAIT_S", 1)
     with service.desk.database.write():
         clock.set("2022-06-17T06:01+06:00")
         held = service.forecast()

@@ -49,7 +49,7 @@ def test_one_bad_file_stops_the_whole_import(service, brishti, tmp_path):
 
 def test_a_register_adds_and_updates_stations(service, brishti, tmp_path):
     path = tmp_path / "gauges.csv"
-    path.write_text("name,latitude,longitude\nSunamganj,25.07,91.4\nDhaka,23.78,90.38\n")
+    path.write_text("id,name,latitude,longitude\n,Sunamganj,25.07,91.4\ndhaka,,23.78,90.38\n")
     failed(brishti("stations", "import", path, "--timezone", "Asia/Dhaka"), "--rain-day-hour")
     options = "--timezone", "Asia/Dhaka", "--rain-day-hour", 9
     assert "1 added, 1 updated" in succeeded(brishti("stations", "import", path, *options))
@@ -73,20 +73,20 @@ def test_an_import_can_be_listed_exported_and_undone(brishti, tmp_path):
 
 
 def test_a_killed_import_leaves_nothing(service, store, monsoon, tmp_path):
-    """It is killed after some stations have been written, and before the rest."""
+    """It is killed after some stations have been worked out, and before the rest."""
     path = write_csv(tmp_path / "days.csv", known(monsoon, "2022-06-16", "2022-06-15"))
     script = """if True:
         import os, signal
         from app import cli
         from app.readers import files
-        from app.store.writing import Writer
+        from app.store.writing import Draft
 
-        def save_and_die(*given, save=Writer.save):
-            save(*given)
-            print(given[0].tally.stored, flush=True)
+        def add_and_die(*given, add=Draft.add):
+            add(*given)
+            print(given[0].tally().stored, flush=True)
             os.kill(os.getpid(), signal.SIGKILL)
 
-        files.VALUES_AT_ONCE, Writer.save = 2_000, save_and_die
+        files.VALUES_AT_ONCE, Draft.add = 2_000, add_and_die
         cli.main()"""
     killed = run("python", "-c", script, "import", path, settings=store)
     assert killed.returncode == -signal.SIGKILL

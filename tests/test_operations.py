@@ -112,7 +112,7 @@ def uncounted(document):
 
 def contents(desk):
     with desk.database.read() as connection:
-        moved_on = "versions", "forecasts", "watches", "alerts"
+        moved_on = "state", "jobs", "forecasts", "watches", "alerts"
         tables = (table for table in metadata.sorted_tables if table.name not in moved_on)
         return {t.name: sorted(connection.execute(t.select()).all(), key=repr) for t in tables}
 

@@ -16,7 +16,8 @@ from app.alerts.windows import Windows
 from app.core.errors import InvalidError
 from app.core.stations import Station
 from app.forecasting.desk import Desk
-from app.store import watches
+from app.store import jobs
+from app.store.jobs import Kind
 
 MAX_DAYS = 31
 MAX_PAUSE_S = 60
@@ -76,6 +77,6 @@ class Drill:
                 sent.append(alert.model_copy(update=times | {"drill": self.id}))
             register = self._desk.view(connection).register
             publish(connection, sent, {}, register, self._desk.settings, now)
-            watches.wake(connection, sorted({alert.station for alert in sent}))
+            jobs.ask(connection, Kind.ALERTS, sorted({alert.station for alert in sent}))
         self._sent |= {alert.id: alert for alert in sent}
         return sent

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import cached_property
 
 import numpy as np
 
@@ -31,24 +30,20 @@ _VIEWS = [ALL_VIEWS.index(view) for view in ("own", "near", "region")]
 
 @dataclass(frozen=True)
 class RecentRain:
-    """The network's live record, as one transaction sees it."""
+    """The network's live record, at one moment."""
 
     desk: Desk
     connection: Connection
     view: View
     now: datetime
-
-    @cached_property
-    def _reports(self) -> Reports:
-        live = self.view.live
-        return live.usable(self.connection, live.read(self.connection, self.now))
+    reports: Reports
 
     def heavy_near(self, station_id: str, day: date) -> list[HeavyReport]:
         """Return the reports that weigh most in the forecast after the station's rain day `day`."""
         network, first = self.view.forecaster.network, day - (SKILFUL_DAYS - 1) * DAY
         if (place := network.places.get(station_id)) is None:
             return []
-        record = self._reports.usable
+        record = self.reports.usable
         start = (first - record.first).days
         rain = record.rain[start : start + SKILFUL_DAYS + 1]  # others may have ended the next day
         weights = network.weights[_VIEWS, place].sum(axis=0)
@@ -64,7 +59,7 @@ class RecentRain:
         ]
 
     def is_taken_back(self, report: HeavyReport) -> bool:
-        record, row = self._reports.usable, (report.date - self._reports.usable.first).days
+        record, row = self.reports.usable, (report.date - self.reports.usable.first).days
         place = self.view.forecaster.network.places.get(report.station)
         if place is None or not 0 <= row < len(record.rain):
             return False
@@ -76,8 +71,8 @@ class RecentRain:
         """Return the evidence with these stations forecast again, without the doubted rain."""
         ids: Sequence[str] = list(rows)
         doubted = Readings.from_rows([(d.station, d.date, d.field, d.value) for d in doubts])
-        record = self._reports.usable
-        reports = self._reports._replace(usable=without(record, record.holds(doubted)))
+        record = self.reports.usable
+        reports = self.reports._replace(usable=without(record, record.holds(doubted)))
         remarks, prospects = Remarks.load(self.connection, ids, self.now), evidence.prospects.copy()
         for calendar, made in predictions(self.view, reports, remarks, ids, self.now):
             at = [rows[record.station_ids[place]] for place in made.targets.tolist()]

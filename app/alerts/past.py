@@ -103,7 +103,7 @@ def stretch(
     summed = any(rule.days > 1 for rule in rules)  # totals cost as much as the models do
     with desk.database.read() as connection:
         variables, start = view.manifest.variables, first - SCREENED_LOOKBACK
-        reader = view.held.reader(connection, variables, start, last)
+        reader = view.live.reader(connection, variables, start, last)
         reports = reader.for_hindcast(forecaster.network.peers)
         _, so_far = read_rain(connection, [s.id for s in stations], first + DAY, last + DAY)
         made = [

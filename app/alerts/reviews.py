@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from app.alerts.documents import Decision, Figures, Review, Seen
-from app.core.errors import ConflictError, FieldError
-from app.core.raindays import DAY
+from app.core.errors import ConflictError, FieldError, UnavailableError
 from app.core.routing import OUTDATING_CHANGE, Intensity, Ruling, decision_stands
 from app.forecasting.desk import Desk
 from app.forecasting.document import Forecast
 from app.forecasting.issue import issue
-from app.store import reviews
+from app.store import jobs, reviews
 from app.store.database import Connection
-from app.store.forecasts import Issued
+from app.store.jobs import Kind, Priority
 
 # The day under way is queued from the first chance of heavy rain; or from the second, if it is
 # also so many times as wet as usual. It lapses below half of them.
@@ -31,14 +30,16 @@ def deserves_review(day: Plain, share: float = 1) -> bool:
     return bool(heavy >= share * (UNUSUAL_CHANCE if unusual else RISKY_CHANCE))
 
 
-def requeue(
-    connection: Connection, current: Mapping[str, Plain], settled: set[str], now: datetime
-) -> tuple[list[Review], list[Review]]:
-    """Bring these stations' reviews in step with their forecasts.
+class Requeued(NamedTuple):
+    changed: list[Review]  # all that must be saved
+    requested: list[Review]  # those that joined the queue
+    decided: list[Review]  # those with a decision that stands
 
-    Only `settled` stations join the queue. Gives those that joined, and those that are decided.
-    """
-    held = reviews.unfinished(connection, list(current), now.date() - DAY)
+
+def requeue(
+    held: Sequence[reviews.Stored], current: Mapping[str, Plain], settled: set[str], now: datetime
+) -> Requeued:
+    """Bring stations' `held` reviews in step with their forecasts. Only `settled` ones join."""
     known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in held}
     changed: list[Review] = []
     requested: list[Review] = []
@@ -57,8 +58,8 @@ def requeue(
         elif not figures and was == "open":
             review.status = "lapsed"
             changed.append(review)
-    _save(connection, changed + requested)
-    return requested, [r for r in known.values() if r.status not in ("open", "lapsed")]
+    decided = [review for review in known.values() if review.status not in ("open", "lapsed")]
+    return Requeued(changed + requested, requested, decided)
 
 
 def decide(
@@ -70,17 +71,14 @@ def decide(
     reason: str,
     source: str,
     seen: Seen | None = None,
-) -> tuple[Review, list[Issued]]:
-    """On any of a station's ten days, queued or not. Its forecast is reissued with the decision."""
+) -> Review:
+    """Decide on any of a station's ten days, queued or not."""
+    view = desk.current_view()
+    view.require_covered(station := view.register.find(name))
+    if (issued := issue(desk, [station.id]).get(station.id)) is None:
+        raise UnavailableError("the forecast could not be issued")
     with desk.database.write() as connection:
-        view, now = desk.view(connection), desk.clock()
-        station = view.register.find(name)
-        view.require_covered(station)
-
-        def reissue() -> list[Issued]:
-            return issue(desk, connection, view, view.live.read(connection, now), [station.id], now)
-
-        forecast = Forecast.model_validate_json(reissue()[0].body).model_dump()
+        now, forecast = desk.clock(), Forecast.model_validate_json(issued.body).model_dump()
         days = {each["date"]: each for each in forecast["days"]}
         if day not in days:
             raise FieldError.at("date", f"the forecast covers {min(days)} to {max(days)}")
@@ -104,8 +102,10 @@ def decide(
             Decision.model_validate(fields | {"decided_at": stamped, "model": figures})
         )
         review.status = ruling
-        _save(connection, [review])
-        return review, reissue()
+        save_reviews(connection, [review])
+        jobs.ask(connection, Kind.FORECAST, [station.id])
+        jobs.ask(connection, Kind.ALERTS, [station.id], Priority.OBSERVED)
+    return review
 
 
 def _require_unchanged(review: Review, seen: Seen, confirming: Intensity | None) -> None:
@@ -151,7 +151,7 @@ def _local(now: datetime, figures: Figures) -> datetime:
     return now.replace(microsecond=0).astimezone(figures.issued_at.tzinfo)
 
 
-def _save(connection: Connection, changed: Sequence[Review]) -> None:
+def save_reviews(connection: Connection, changed: Sequence[Review]) -> None:
     rows = [
         reviews.Stored(r.date, r.station, r.status, r.heavy_chance, r.model_dump_json().encode())
         for r in changed

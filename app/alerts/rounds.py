@@ -1,10 +1,12 @@
-"""One look at the stations that are due for it, in one transaction."""
+"""Checking stations for alerts and reviews. It is worked out with no lock held, and then stored."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -15,22 +17,24 @@ from app.alerts.evidence import OFFSETS, Evidence
 from app.alerts.leaning import RecentRain
 from app.alerts.lifecycle import SETTLING, Moment, advance, with_status
 from app.alerts.publish import publish
-from app.alerts.reviews import Plain, requeue
+from app.alerts.reviews import Plain, requeue, save_reviews
 from app.alerts.rules import Rule
 from app.alerts.windows import Windows
+from app.core.errors import UnavailableError
 from app.core.raindays import DAY
 from app.core.screening import WET_MM
-from app.core.stations import Station
 from app.core.variables import RAIN
 from app.delivery.events import News, announce
 from app.forecasting.checking import rain_flags
 from app.forecasting.compose import next_change
-from app.forecasting.desk import Desk, View
+from app.forecasting.desk import Desk
 from app.forecasting.document import Reviewed
-from app.forecasting.issue import STATIONS_AT_ONCE, issue
+from app.forecasting.issue import Inputs, issue
 from app.inference.prospects import NO_PROSPECT, PROSPECT
-from app.store import alerts, forecasts, watches
+from app.store import alerts, forecasts, jobs, reviews, setup, watches
 from app.store.database import Connection
+from app.store.forecasts import Issued
+from app.store.jobs import Kind, Lease
 from app.store.watches import Watched
 
 # Keeps a `forecast.issued` event under the 20 kB that Standard Webhooks asks for.
@@ -39,74 +43,123 @@ _FORECASTS_AN_EVENT = 100
 _Look = tuple[Rule, Windows, int]  # a rule at a row of the evidence
 
 
-def due(view: View, watched: Mapping[str, Watched], now: datetime) -> list[Station]:
-    """Those that have just reported come first."""
-    now_s, due_s = now.timestamp(), {id_: each.due_s for id_, each in watched.items()}
-    stations = (station for station in view.register if due_s.get(station.id, 0) <= now_s)
-    return sorted(stations, key=lambda station: due_s.get(station.id, 0))
+log = logging.getLogger("brishti")
 
 
-def make_round(desk: Desk, connection: Connection, now: datetime, done: set[str]) -> bool:
-    """Of some that are not `done`, which are added to it. Says whether more are due."""
-    view, watched = desk.view(connection), watches.load(connection)
-    left = [s for s in due(view, watched, now) if s.id not in done or not watched[s.id].due_s]
-    if stations := left[:STATIONS_AT_ONCE]:
-        _Round(desk, connection, view, stations, now).make(watched)
-        done.update(station.id for station in stations)
-    return any(station.id not in done for station in left)
+def run_alert_jobs(desk: Desk, lease: Lease) -> None:
+    ids = lease.station_ids
+    with desk.database.read() as connection:
+        # Before the inputs, so that no forecast stands on a report that they lack.
+        issued = forecasts.load(connection, ids)
+        inputs = Inputs.read(desk, connection, ids)
+        due = jobs.due_among(connection, Kind.FORECAST, ids, inputs.now.timestamp())
+    doubtful = (id_ for id_, f in issued.items() if f.status.inputs < inputs.snapshot.lowered_at)
+    if outdated := list({*due, *doubtful}):
+        try:
+            issued |= issue(desk, outdated, inputs)
+        except UnavailableError:
+            raise
+        except Exception:  # rain that has fallen must alert even while the models fail
+            log.exception("Cannot issue forecasts for alerts")
+            issued = {id_: forecast for id_, forecast in issued.items() if id_ not in outdated}
+    with desk.database.read() as connection:
+        evaluation = _Evaluation(desk, connection, inputs, ids, issued)
+        result = evaluation.result()
+    with desk.database.write() as connection:
+        same_store = setup.tokens(connection).restore_number == inputs.view.restore_number
+        # Otherwise the jobs stay due, and are run again.
+        if jobs.release(connection, lease) and same_store and evaluation.still_holds(connection):
+            _store(desk, connection, inputs, result)
 
 
-class _Round:
+class _Result(NamedTuple):
+    alerts: list[Alert]
+    forecasts: dict[str, bytes]
+    reviews: list[Review]
+    news: list[News]
+    watched: list[Watched]
+    next_due_s: dict[str, float]
+    seen: int  # the last change to the store that it took in
+
+
+def _store(desk: Desk, connection: Connection, inputs: Inputs, result: _Result) -> None:
+    register, now = inputs.view.register, inputs.now
+    save_reviews(connection, result.reviews)
+    publish(connection, result.alerts, result.forecasts, register, desk.settings, now)
+    announce(connection, result.news, now)
+    watches.save(connection, result.watched)
+    jobs.finish(connection, Kind.ALERTS, result.next_due_s, result.seen, now.timestamp())
+    setup.count_change(connection)
+
+
+class _Evaluation:
+    """The rules and the review queue, applied to some stations at one moment."""
+
     def __init__(
-        self, desk: Desk, connection: Connection, view: View, stations: list[Station], now: datetime
+        self,
+        desk: Desk,
+        connection: Connection,
+        inputs: Inputs,
+        ids: list[str],
+        issued: Mapping[str, Issued],
     ) -> None:
-        self.desk, self.connection, self.view, self.now = desk, connection, view, now
-        self.stations, self.ids = stations, [station.id for station in stations]
-        self.issued = forecasts.load(connection, self.ids)
-        # An outdated forecast may stand on a report that has been taken back since.
-        if outdated := [s.id for s in stations if view.covers(s) and self._is_outdated(s.id)]:
-            renewed = issue(desk, connection, view, view.live.read(connection, now), outdated, now)
-            self.issued |= {each.station_id: each for each in renewed}
+        self.desk, self.connection, self.inputs = desk, connection, inputs
+        self.view, self.now, self.issued = inputs.view, inputs.now, issued
+        self.ids, self.stations = ids, [*map(self.view.register.find, ids)]
+        self.held_reviews = self._reviews(connection)
         self.current: dict[str, Plain] = {}
-        days, ahead = [station.calendar.last_rain_day(now) for station in stations], []
-        for station, day in zip(stations, days, strict=True):
+        days, ahead = [station.calendar.last_rain_day(self.now) for station in self.stations], []
+        for station, day in zip(self.stations, days, strict=True):
             ahead.append(NO_PROSPECT)
-            if view.covers(station) and (issued := self.issued.get(station.id)) and issued.prospect:
-                forecast = orjson.loads(issued.body)
+            if self.view.covers(station) and (its := issued.get(station.id)):
+                forecast = orjson.loads(its.body)
                 # Just after a rollover, the stored forecast is still yesterday's.
                 if forecast["days"][0]["date"] == str(day + DAY):
-                    self.current[station.id], ahead[-1] = forecast, issued.prospect
-        prospects = np.frombuffer(b"".join(ahead), PROSPECT)
-        self.evidence = Evidence.load(
-            connection, view, stations, np.array(days, "M8[D]"), prospects
-        )
+                    self.current[station.id], ahead[-1] = forecast, its.prospect
+        prospects, last_days = np.frombuffer(b"".join(ahead), PROSPECT), np.array(days, "M8[D]")
+        self.evidence = Evidence.load(connection, self.view, self.stations, last_days, prospects)
 
-    def _is_outdated(self, station_id: str) -> bool:
-        return station_id in self.issued and self.issued[station_id].status.outdated
+    def still_holds(self, connection: Connection) -> bool:
+        """Say whether no reviewer has decided on these stations meanwhile."""
+        return self._reviews(connection) == self.held_reviews
 
-    def make(self, watched: Mapping[str, Watched]) -> None:
+    def result(self) -> _Result:
         connection, now = self.connection, self.now
         settled = {self.ids[row] for row in np.flatnonzero(self.evidence.prospects["may_raise"])}
         none: dict[str, Plain] = {
             s.id: {"days": []} for s in self.stations if not self.view.covers(s)
         }
-        requested, decided = requeue(connection, self.current | none, settled, now)
+        known = self.current | none
+        queue = requeue(
+            [r for r in self.held_reviews if r.station_id in known], known, settled, now
+        )
 
         active = [*map(Alert.model_validate_json, alerts.active(connection, self.ids))]
-        changed = list(self._changes(active, decided))
+        changed = list(self._changes(active, queue.decided))
         # What receivers last heard of an alert is unknown after a restore, so it is said again.
-        restored, told = self.view.token.restore_number, {alert.id for alert in changed}
+        restored, told = self.view.restore_number, {alert.id for alert in changed}
         unheard = (a for a in active if a.sequence == restored and a.id not in told)
         changed += [with_status(alert, "active", "restore", now) for alert in unheard]
-        bodies = {id_: self.issued[id_].body for id_ in self.current}
-        publish(connection, changed, bodies, self.view.register, self.desk.settings, now)
 
-        before = [watched.get(id_, Watched(id_, 0, 0, "unheard")) for id_ in self.ids]
-        after, gauges = self._watched(before, {a.id: a for a in (*active, *changed)}.values())
-        asked = [("review.requested", r.model_dump(exclude={"decisions"})) for r in requested]
-        news = [*gauges, *asked, *self._revised(before)]
-        announce(connection, [News(*each, self.desk.simulated) for each in news], now)
-        watches.save(connection, after)
+        watched = watches.load(connection, self.ids)
+        before = [watched.get(id_, Watched(id_, 0, "unheard")) for id_ in self.ids]
+        after, gauges = self._watched(before)
+        asked = [("review.requested", r.model_dump(exclude={"decisions"})) for r in queue.requested]
+        return _Result(
+            changed,
+            {id_: self.issued[id_].body for id_ in self.current},
+            queue.changed,
+            [
+                News(*each, self.desk.simulated)
+                for each in (*gauges, *asked, *self._revised(before))
+            ],
+            [each for each in after if each != watched.get(each.station_id)],
+            self._next_due_s({alert.id: alert for alert in (*active, *changed)}.values()),
+            self.inputs.change,
+        )
+
+    def _reviews(self, connection: Connection) -> list[reviews.Stored]:
+        return sorted(reviews.unfinished(connection, self.ids, self.now.date() - DAY))
 
     def _changes(self, active: Sequence[Alert], decided: Sequence[Review]) -> Iterator[Alert]:
         live = {(alert.rule, alert.station): alert for alert in active if not alert.drill}
@@ -131,7 +184,11 @@ class _Round:
         self, looks: Sequence[_Look], live: Mapping[tuple[str, str], Alert]
     ) -> Iterator[Moment]:
         """Yield what each look comes with: its forecast, the heavy rain near it, and doubts."""
-        recent = RecentRain(self.desk, self.connection, self.view, self.now)
+        if not looks:
+            return
+        recent = RecentRain(
+            self.desk, self.connection, self.view, self.now, self.inputs.snapshot.reports
+        )
         rows = {self.ids[row]: row for *_, row in looks}
         heavy = {i: recent.heavy_near(i, self.evidence.day[row].item()) for i, row in rows.items()}
         doubts = self._doubts(
@@ -178,30 +235,29 @@ class _Round:
                 doubts[flag.station].append(Doubt.model_validate(flag._asdict()))
         return doubts
 
-    def _watched(
-        self, before: Sequence[Watched], latest: Iterable[Alert]
-    ) -> tuple[list[Watched], list[tuple[str, object]]]:
-        """Each station's new state, and the events of gauges that fell silent or resumed."""
-        expiries: dict[str, list[datetime]] = defaultdict(list)
+    def _watched(self, before: Sequence[Watched]) -> tuple[list[Watched], list[tuple[str, object]]]:
+        """Return each station's new state, and the events of gauges that fell silent or resumed."""
         after, news = [], list[tuple[str, object]]()
-        for alert in latest:
-            if alert.status == "active":
-                settled_at = alert.updated_at + SETTLING
-                expiries[alert.station] += [
-                    alert.expires_at,
-                    *[settled_at] * (settled_at > self.now),
-                ]
-        for row, (station, was) in enumerate(zip(self.stations, before, strict=True)):
+        for row, was in enumerate(before):
             gauge, facts = silence.listen(self.desk, was.gauge, self.evidence, row, self.now)
-            if gauge == "unheard" and not silence.is_expected(self.connection, self.view, station):
-                gauge = "new"
             if kind := silence.EVENTS.get((was.gauge, gauge)):
                 news.append((kind, facts))
-            by_clock = next_change(station.calendar, self.desk.stale_after, self.now)
-            due_s = min([by_clock, *expiries[station.id]]).timestamp()
-            revision = self.issued[station.id].status.revision if station.id in self.issued else 0
-            after.append(Watched(station.id, due_s, revision, gauge))
-        return after, news
+            issued = self.issued.get(was.station_id)
+            after.append(Watched(was.station_id, issued.status.revision if issued else 0, gauge))
+        unheard = [each.station_id for each in after if each.gauge == "unheard"]
+        new = silence.never_reported(self.connection, self.view, unheard)
+        return [w._replace(gauge="new") if w.station_id in new else w for w in after], news
+
+    def _next_due_s(self, latest: Iterable[Alert]) -> dict[str, float]:
+        """Return when the clock alone next calls for a check of each station."""
+        calendars = {station.calendar for station in self.stations}
+        by_clock = {c: next_change(c, self.desk.stale_after, self.now) for c in calendars}
+        due = {station.id: by_clock[station.calendar] for station in self.stations}
+        for alert in (alert for alert in latest if alert.status == "active"):
+            settled_at = alert.updated_at + SETTLING
+            moments = alert.expires_at, *[settled_at] * (settled_at > self.now)
+            due[alert.station] = min(due[alert.station], *moments)
+        return {id_: moment.timestamp() for id_, moment in due.items()}
 
     def _revised(self, before: Sequence[Watched]) -> Iterator[tuple[str, object]]:
         revised = [

@@ -9,8 +9,9 @@ from app.alerts.rules import SHIPPED, Rule
 from app.core.errors import ConflictError, Fault, FieldError, NotFoundError
 from app.core.stations import Register, Station, name_key
 from app.forecasting.desk import Desk
-from app.store import rules, watches
+from app.store import jobs, rules
 from app.store.database import Connection
+from app.store.jobs import Kind
 
 MAX_RULES = 500
 
@@ -79,10 +80,10 @@ def remove(desk: Desk, rule_id: str) -> None:
         if find(connection, rule_id).id in SHIPPED:
             raise ConflictError(f"{rule_id} is a shipped rule; set its `active` to false instead")
         rules.delete(connection, rule_id)
-        watches.wake_all(connection)
+        jobs.ask(connection, Kind.ALERTS)
 
 
 def _save(connection: Connection, rule: Rule) -> Rule:
     rules.save(connection, rule.id, rule.model_dump_json().encode())
-    watches.wake_all(connection)
+    jobs.ask(connection, Kind.ALERTS)
     return rule

@@ -1,13 +1,15 @@
 """Noticing that a gauge has stopped reporting, and that it has started again."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from app.alerts.evidence import OFFSETS, Evidence
 from app.core.raindays import DAY
-from app.core.stations import Station
+from app.core.reader import RecordReader
+from app.core.variables import RAIN
 from app.forecasting.desk import Desk, View
-from app.store import observations
+from app.store import observations, watches
 from app.store.database import Connection
 from app.store.watches import Gauge
 
@@ -34,8 +36,25 @@ def listen(
     return "reporting" if last and last >= due else "silent", facts
 
 
-def is_expected(connection: Connection, view: View, station: Station) -> bool:
-    """Say whether anyone waits for its reports: the model was trained on it, or it has sent one."""
+def never_reported(connection: Connection, view: View, ids: Sequence[str]) -> set[str]:
+    """Return those that nobody waits for, being added stations that have never read any rain."""
     network = view.forecaster.network
-    trained = view.covers(station) and network.trained[network.places[station.id]]
-    return bool(trained) or observations.has_read_rain(connection, station.id)
+    added = [i for i in ids if i not in network.places or not network.trained[network.places[i]]]
+    with_values = observations.reporting(connection, added) if added else []
+    return set(added) - {id_ for id_ in with_values if _has_read_rain(connection, id_)}
+
+
+def _has_read_rain(connection: Connection, station_id: str) -> bool:
+    for block in observations.latest_first(connection, station_id):
+        days = (block.day.min().item(), block.day.max().item()) if len(block) else None
+        if days and RecordReader.of(block, [RAIN], [station_id], days).heard.any():
+            return True
+    return False
+
+
+def unreported(connection: Connection, view: View) -> tuple[list[str], list[str]]:
+    """Return the active stations that are silent, and those that have never reported."""
+    gauges = watches.gauges(connection)
+    states = [(s.id, gauges.get(s.id)) for s in view.register if s.active]
+    silent = [id_ for id_, gauge in states if gauge in ("silent", "unheard")]
+    return silent, [id_ for id_, gauge in states if gauge == "new"]

@@ -1,7 +1,6 @@
 """/alerts, and their CAP forms."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable
 from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any
@@ -11,15 +10,15 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from app.alerts import cap
+from app.alerts import cap, silence
 from app.alerts.documents import Alert
-from app.alerts.watch import Mark, Watch
-from app.api.caching import NOT_MODIFIED, Encoded
+from app.api.caching import NOT_MODIFIED, Encoded, reusable
 from app.api.formats import JSON
 from app.api.inputs import Identifier, TheWatch, json_response
 from app.api.ranges import Days
 from app.core.errors import NotFoundError, UnavailableError
 from app.forecasting.document import Forecast
+from app.jobs.catching_up import Watch
 from app.store import alerts
 
 router = APIRouter(tags=["Alerts"])
@@ -52,7 +51,7 @@ class Notices:
 
     def __init__(self, watch: Watch) -> None:
         self._watch, self._encoding = watch, asyncio.Lock()
-        self._held: dict[tuple[str, str], tuple[tuple[Mark, str], Encoded]] = {}
+        self._held: dict[tuple[str, str], tuple[tuple[int, str], Encoded]] = {}
 
     async def answer(
         self,
@@ -64,19 +63,17 @@ class Notices:
         base_url: str = "",
     ) -> Response:
         watch = self._watch
-        # An old list would read as fair weather.
-        if watch.board.cut_off or not watch.ticker.healthy:
+        if not watch.keeps_up:
             raise UnavailableError("alerts are not being kept up to date")
         async with self._encoding:
             if watch.behind:
                 await run_in_threadpool(watch.catch_up)
-            key, held = (watch.mark, base_url), self._held.get((media_type, station))
+            key, held = (watch.board.generation, base_url), self._held.get((media_type, station))
             if held is None or held[0] != key:
                 body, now_s = await run_in_threadpool(write), int(watch.desk.clock().timestamp())
-                tag = hashlib.sha256(body).hexdigest()[:20]
-                encoded = Encoded.of(body, media_type, tag, now_s, dated=False)
+                encoded = Encoded.by_content(body, media_type, now_s)
                 held = self._held[media_type, station] = key, encoded
-        return held[1].answer(request.headers)
+        return reusable(request, held[1])
 
 
 def _xml(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -94,12 +91,9 @@ async def list_active(request: Request, watch: TheWatch, station: str | None = N
     def write() -> bytes:
         with watch.desk.database.read() as connection:
             found = map(orjson.loads, alerts.active(connection, [id_] if id_ else None))
+            unreported = silence.unreported(connection, watch.board.view)
         listed = sorted(found, key=lambda alert: (alert["station"], alert["rule"], alert["id"]))
-        mark = watch.mark
-        silent, new = (
-            [each for each in ids if id_ in ("", each)]
-            for ids in (mark.silent, mark.never_reported)
-        )
+        silent, new = ([each for each in ids if id_ in ("", each)] for ids in unreported)
         unstarted = {"never_reported": new} if new else {}
         return orjson.dumps({"alerts": listed, "silent": silent} | unstarted)
 

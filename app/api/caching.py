@@ -1,11 +1,12 @@
 """Encoded answers, and conditional requests for them."""
 
+import hashlib
 import time
 from dataclasses import dataclass
 from email.utils import formatdate, parsedate_to_datetime
 from typing import Any, Self
 
-from fastapi import Response
+from fastapi import Request, Response
 from starlette.datastructures import Headers
 
 NOT_MODIFIED: dict[str, Any] = {"description": "The client's copy is current."}
@@ -35,6 +36,12 @@ class Encoded:
         full, not_modified = Response(body, 200, headers, media_type), Response(None, 304, headers)
         return cls(headers["ETag"], modified_s, dated, full, not_modified)
 
+    @classmethod
+    def by_content(cls, body: bytes, media_type: str, modified_s: int | None = None) -> Self:
+        """For a resource that can change twice in a second, so that only its tag can validate."""
+        tag = hashlib.sha256(body).hexdigest()[:20]
+        return cls.of(body, media_type, tag, modified_s or int(time.time()), dated=False)
+
     def answer(self, headers: Headers) -> Response:
         response = self.not_modified if self._is_held(headers) else self.full
         if self.modified_s <= (now_s := time.time()):
@@ -56,3 +63,9 @@ class Encoded:
             return parsedate_to_datetime(since).timestamp() >= self.modified_s
         except (ValueError, OverflowError):
             return False
+
+
+def reusable(request: Request, encoded: Encoded) -> Response:
+    """Answer an open request, and let the same address have this answer until the store changes."""
+    request.scope["reusable"] = encoded
+    return encoded.answer(request.headers)

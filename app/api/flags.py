@@ -1,6 +1,7 @@
 """Flagged values, verdicts on them, and the estimates that fill gaps."""
 
 import datetime as dt
+from collections.abc import Sequence
 from typing import Literal
 
 import orjson
@@ -13,6 +14,7 @@ from app.api.inputs import (
     RawBody,
     StationName,
     TheBoard,
+    TheWatch,
     documented_body,
     json_response,
     parse_json,
@@ -26,6 +28,7 @@ from app.forecasting import checking, review
 from app.forecasting.document import Forecast
 from app.forecasting.estimates import estimates
 from app.forecasting.receipts import Flag
+from app.jobs.catching_up import Watch
 
 router = APIRouter(tags=["Quality control"])
 
@@ -92,13 +95,14 @@ def list_flags(
         {"oneOf": [_SCHEMA, {"type": "array", "items": _SCHEMA}]}, one=_EXAMPLE
     ),
 )
-def post_verdicts(caller: Reviewer, name: StationName, body: RawBody, board: TheBoard) -> Response:
+def post_verdicts(caller: Reviewer, name: StationName, body: RawBody, watch: TheWatch) -> Response:
     """All or nothing. A rejected value stays in the record, and no forecast uses it."""
+    board = watch.board
     station, value = board.register().find(name), parse_json(body)
     listed = isinstance(value, list)
     items = validate_each(_JUDGEMENT, value) if listed else [validate(_JUDGEMENT, value)]
     decisions = [review.Decision(**vars(item)) for item in items]
-    board.show(review.judge(board.desk, station.id, decisions, f"key {caller.name}"))
+    judge_and_reissue(watch, station.id, decisions, f"key {caller.name}")
     issued = board.awaited(station)
     return json_response(
         {"judged": len(items), "forecast": issued and orjson.Fragment(issued.body)}
@@ -110,3 +114,11 @@ def list_estimates(_: Reader, name: StationName, board: TheBoard, days: Days) ->
     """These were not observed. Forecasts never fill in rain; `/estimates/days` estimates it."""
     found = [Estimate(**each._asdict()) for each in estimates(board.desk, name, *days)]
     return Estimates(station=board.register().find(name).id, estimates=found)
+
+
+def judge_and_reissue(
+    watch: Watch, station_id: str, decisions: Sequence[review.Decision], source: str
+) -> None:
+    review.judge(watch.desk, station_id, decisions, source)
+    watch.note_write()
+    watch.board.reissue([station_id])

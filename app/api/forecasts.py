@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.api.auth import SCHEME, authorise
-from app.api.caching import NOT_MODIFIED
+from app.api.caching import NOT_MODIFIED, Encoded, reusable
 from app.api.formats import JSON, WRITERS, Format
 from app.api.inputs import IsoDay, StationName
 from app.api.polls import Part, Polls, as_part
@@ -20,7 +20,7 @@ from app.core.errors import FieldError
 from app.core.raindays import Issue
 from app.forecasting.document import Forecast
 from app.forecasting.explain import Explainer, Explanation
-from app.forecasting.issue import hindcast
+from app.forecasting.hindcasts import hindcast
 from app.forecasting.month_documents import Outlook
 
 router = APIRouter(tags=["Forecasts"])
@@ -77,7 +77,7 @@ async def get_explanation(request: Request, name: StationName) -> Response:
     station = request.app.state.board.view.register.find(name)
     explainer: Explainer = request.app.state.explainer
     body = explainer.held(station) or await run_in_threadpool(explainer.explain, station)
-    return Response(body, media_type=JSON)
+    return reusable(request, Encoded.by_content(body, JSON))
 
 
 @router.head("/stations/{id}/dry-days", include_in_schema=False)
@@ -119,7 +119,7 @@ async def get_forecasts(
     if members and form is not Format.JSON:
         raise FieldError.at("members", "only JSON holds the members' estimates")
     polls: Polls = request.app.state.polls
-    return (await polls.network(form, _asked(members))).answer(request.headers)
+    return reusable(request, await polls.network(form, _asked(members)))
 
 
 def _asked(members: bool) -> Part:
@@ -133,11 +133,11 @@ async def _live_or_past(
     if origin is None:
         if issue is not None:
             raise FieldError.at("issue", "only a hindcast has a choice of issue; give `origin` too")
-        return (await polls.station(name, part)).answer(request.headers)
+        return reusable(request, await polls.station(name, part))
     await authorise(request, Role.READER)
     # In turns: threads would only fight for Python's lock, and each hold a year of the network.
     async with request.app.state.hindcasting:
         asked = name, origin, issue or Issue.MORNING
         past = await run_in_threadpool(hindcast, polls.board.desk, *asked)
-    body = as_part(part, past.forecast.model_dump_json().encode(), past.members, past.outlook)
+    body = as_part(part, past.body, past.members, past.outlook)
     return Response(body, media_type=part.media_type)

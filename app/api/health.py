@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel
 
-from app.api.inputs import TheBoard
+from app.api.inputs import TheWatch
 from app.core.errors import UnavailableError
+from app.jobs.catching_up import STALL_S
+from app.store.jobs import Kind
 
 router = APIRouter(tags=["Health"])
 
@@ -27,14 +29,15 @@ async def healthz() -> Alive:
 
 
 @router.get("/readyz", summary="Can it store reports, issue forecasts and send alerts?")
-def readyz(board: TheBoard, request: Request) -> Ready:
+async def readyz(watch: TheWatch) -> Ready:
+    # From memory, so that it answers while every thread waits for the store.
+    board = watch.board
     if board.cut_off:
         raise UnavailableError("cannot refresh forecasts")
-    desk = board.desk
-    manifest = desk.current_view().manifest  # raises if the store is out of reach
-    for ticker in request.app.state.tickers:
-        if not ticker.healthy:
-            raise UnavailableError(f"cannot {ticker.job}")
+    for kind in Kind:
+        if watch.waited_s(kind) >= STALL_S:
+            raise UnavailableError(f"no worker is running the {kind} jobs")
+    desk, manifest = board.desk, board.view.manifest
     return Ready(
         model_version=manifest.version, data_credit=manifest.credit, simulated=desk.simulated
     )

@@ -12,10 +12,11 @@ import orjson
 from fastapi import Depends, Path, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
-from app.alerts.watch import Watch
 from app.api.problems import MalformedError, TooSlowError
 from app.core.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
 from app.forecasting.board import Board
+from app.forecasting.ingest import Intake
+from app.jobs.catching_up import Watch
 
 T = TypeVar("T")
 
@@ -45,6 +46,11 @@ async def _board(request: Request) -> Board:
 async def _watch(request: Request) -> Watch:
     watch: Watch = request.app.state.watch
     return watch
+
+
+async def _intake(request: Request) -> Intake:
+    intake: Intake = request.app.state.intake
+    return intake
 
 
 async def _next_chunk(body: AsyncIterator[bytes]) -> bytes:
@@ -96,6 +102,7 @@ async def _body(request: Request) -> bytes:
 IsoDay = Annotated[date, BeforeValidator(_iso_day)]
 TheBoard = Annotated[Board, Depends(_board)]
 TheWatch = Annotated[Watch, Depends(_watch)]
+TheIntake = Annotated[Intake, Depends(_intake)]
 Identifier = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 RawBody = Annotated[bytes, Depends(_body)]
 StationName = Annotated[

@@ -11,10 +11,11 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from app.alerts.watch import Watch
+from app.alerts import silence
 from app.core.errors import UnavailableError
-from app.forecasting.ticker import Ticker
+from app.jobs.catching_up import STALL_S, Watch
 from app.store import alerts, deliveries, observations, reviews
+from app.store.jobs import Kind
 
 router = APIRouter(tags=["Health"])
 
@@ -31,24 +32,27 @@ def get_metrics(request: Request) -> Response:
     state, counts = request.app.state, REGISTRY
     if SHARED_FOLDER in os.environ:
         MultiProcessCollector(counts := CollectorRegistry())  # type: ignore[no-untyped-call]
-    body = generate_latest(counts) + generate_latest(_State(state.watch, state.tickers))
+    body = generate_latest(counts) + generate_latest(_State(state.watch))
     return Response(body, media_type=CONTENT_TYPE_LATEST)
 
 
 class _State(Collector):
-    def __init__(self, watch: Watch, tickers: tuple[Ticker, ...]) -> None:
-        self._watch, self._tickers = watch, tickers
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
 
     def collect(self) -> Iterator[Metric]:
         board = self._watch.board
         view, simulated = board.view, str(board.desk.simulated).lower()
         about = _gauge("info", "Versions", labels=["version", "model_version", "simulated"])
         about.add_metric([version("brishti"), view.manifest.version, simulated], 1)
-        jobs = _gauge("job_up", "Whether a background job's last try worked", labels=["task"])
-        for ticker in self._tickers:
-            jobs.add_metric([ticker.job], ticker.healthy)
+        jobs = _gauge("job_up", "Whether jobs of this kind are being run", labels=["task"])
+        for kind in Kind:
+            jobs.add_metric([kind], self._watch.waited_s(kind) < STALL_S)
         yield from (about, jobs)
-        yield _gauge("issue_lag_seconds", "How long a forecast has been due", board.lag_s)
+        lag_s = self._watch.waited_s(Kind.FORECAST)
+        yield _gauge(
+            "issue_lag_seconds", "How long forecasts have been due with none issued", lag_s
+        )
         yield _gauge(
             "stations", "Active stations", sum(station.active for station in view.register)
         )
@@ -65,7 +69,7 @@ class _State(Collector):
             heard = observations.last_received(connection)
             waiting, failed, oldest_s = deliveries.depth(connection)
             active, queued = len(alerts.active(connection)), reviews.count_open(connection)
-        silent = len(self._watch.mark.silent)
+            silent = len(silence.unreported(connection, self._watch.board.view)[0])
         yield _gauge("stations_silent", "Active stations whose report is overdue", silent)
         if heard:
             age_s = (desk.clock() - heard).total_seconds()

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from app.api import observation_schemas as schemas
@@ -49,9 +50,10 @@ def list_observations(
             raise FieldError.at("limit", "CSV is not paged; use `from` and `to`")
         return station_csv(board.desk, station.id, asked)
     with board.desk.database.read() as connection:
-        days = observations.days_held(connection, station.id, first, last, limit + 1)
-        page = days[:limit] or [first]
-        readings = observations.load(connection, [station.id], page[0], page[-1])
+        readings = observations.load(connection, [station.id], first, last)
+    days = np.unique(readings.day)[: limit + 1].tolist()
+    if len(days) > limit:
+        readings = readings[readings.day < np.datetime64(days[-1])]
     by_day: dict[date, dict[str, Any]] = {}
     for _id, day, variable, value in readings[readings.keys([station.id]).argsort()].rows():
         posted = schemas.as_posted(variable, value, station.calendar)

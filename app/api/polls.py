@@ -1,21 +1,16 @@
 """Answering polls from memory: no model, no query and no encoding."""
 
 import asyncio
-import hashlib
-import re
 import time
 import zlib
 from enum import IntEnum, auto
 
 from fastapi.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.caching import Encoded
 from app.api.formats import CSV, JSON, WRITERS, Format
-from app.api.problems import explain
 from app.api.sheets import as_csv
-from app.core.errors import BrishtiError, UnavailableError
+from app.core.errors import UnavailableError
 from app.core.stations import Station
 from app.forecasting.board import Board
 from app.forecasting.document import with_members
@@ -23,8 +18,6 @@ from app.forecasting.month_documents import Outlook
 from app.forecasting.month_items import outlook_body
 from app.forecasting.outage import held_over
 from app.store.forecasts import Issued
-
-_POLL = re.compile(r"/stations/([^/]+)/(forecast|dry-days)")
 
 _ROLLOVER_WAIT_S = 5
 _AGE_STEP_S = 5  # how often a held-over forecast is encoded again
@@ -39,10 +32,6 @@ class Part(IntEnum):
     @property
     def media_type(self) -> str:
         return CSV if self is Part.OUTLOOK_CSV else JSON
-
-
-_PLAIN = {"forecast": Part.FORECAST, "dry-days": Part.OUTLOOK}
-_ROUTES = {name: f"/stations/{{id}}/{name}" for name in _PLAIN}
 
 
 class Polls:
@@ -78,21 +67,20 @@ class Polls:
 
     async def issued(self, station: Station) -> Issued:
         self.board.view.require_covered(station)
-        shown = await self.shown()
+        shown = await self.shown(station.id)
         self.board.view.require_covered(station)
         if station.id not in shown:
             raise UnavailableError(f"{station.id} has no forecast, and none can be issued")
         return shown[station.id]
 
-    async def shown(self) -> dict[str, Issued]:
-        """The current forecasts, which are worth a short wait. Failing that, the last ones."""
+    async def shown(self, station_id: str | None = None) -> dict[str, Issued]:
+        """Return the forecasts once all are current, or this station's. Failing that, the last."""
         board, deadline_s = self.board, time.monotonic() + _ROLLOVER_WAIT_S
         while not board.cut_off:
-            if board.is_current():
+            if board.current(station_id) if station_id else board.is_current():
                 return board.forecasts
             if time.monotonic() > deadline_s:
                 break
-            board.ticker.wake()
             await asyncio.sleep(0.02)
         now = board.desk.clock()
         if self._held_over[0] != (turn := int(now.timestamp()) // _AGE_STEP_S):
@@ -106,9 +94,7 @@ class Polls:
         bodies = [as_part(part, *shown[id_][2:5]) for id_ in sorted(shown)]
         body = WRITERS[form].write(bodies, self.board.view)
         modified_s = max((issued.status.modified_s for issued in shown.values()), default=0)
-        tag = hashlib.sha256(body).hexdigest()[:20]
-        # Two stations can change within a second, so only the tag tells versions apart.
-        return Encoded.of(body, WRITERS[form].media_type, tag, modified_s, dated=False)
+        return Encoded.by_content(body, WRITERS[form].media_type, modified_s)
 
 
 def as_part(part: Part, forecast: bytes, members: bytes, outlook: bytes) -> bytes:
@@ -119,25 +105,3 @@ def as_part(part: Part, forecast: bytes, members: bytes, outlook: bytes) -> byte
         return with_members(forecast, members)
     body = outlook_body(forecast, outlook)
     return as_csv(Outlook, body) if part is Part.OUTLOOK_CSV else body
-
-
-class PollShortcut:
-    """Middleware that answers plain polls ahead of the router, which would halve their rate.
-
-    It only ever gives the answer that the route would give, and leaves the rest to it.
-    """
-
-    def __init__(self, app: ASGIApp, polls: Polls) -> None:
-        self.app, self.polls = app, polls
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self.app
-        plain = scope.get("method") == "GET" and not scope["query_string"]
-        if plain and (match := _POLL.fullmatch(scope["path"])):
-            scope["shortcut"] = _ROUTES[match[2]]
-            try:
-                encoded = await self.polls.station(match[1], _PLAIN[match[2]])
-                answer = encoded.answer(Headers(scope=scope))
-            except BrishtiError as error:
-                answer = explain(error)
-        await answer(scope, receive, send)

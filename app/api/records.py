@@ -1,28 +1,28 @@
 """The record as a whole: imports, exports and completeness."""
 
 import io
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path as FilePath
-from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
-from starlette.background import BackgroundTask
 
 from app.api import sheets
 from app.api.auth import Reader, Reviewer
 from app.api.formats import CSV
 from app.api.inputs import StationName, TheBoard
+from app.api.long_requests import run_for
 from app.api.ranges import AnyDays, DayRange
 from app.forecasting import holdings, importing
-from app.forecasting.aside import run_aside
 from app.forecasting.desk import Desk
 from app.forecasting.receipts import PastImport, Undone
+from app.jobs import scratch
 
 router = APIRouter(tags=["Observations"])
 
@@ -44,14 +44,19 @@ def list_imports(
 
 
 @router.delete("/imports/{id}", summary="Undo an import")
-def undo_import(
+async def undo_import(
     _: Reviewer,
     number: Annotated[int, Path(alias="id", ge=1, le=importing.LAST_ID)],
     board: TheBoard,
+    request: Request,
 ) -> Undone:
     """The store becomes what the other imports and reports would have made it alone."""
-    undone = importing.undo_import(board.desk, number)
-    board.refresh()
+    task = partial(importing.undo_import, import_id=number)
+    if await run_in_threadpool(importing.is_small, board.desk, number):
+        undone = await run_in_threadpool(task, board.desk)
+    else:
+        undone = await run_for(request, "writes", task)
+    await run_in_threadpool(request.app.state.watch.step)
     return undone
 
 
@@ -70,12 +75,15 @@ async def export(
 ) -> Response:
     """As CSV, which `POST /observations` takes back."""
     ids = [station.id for station in await run_in_threadpool(board.register)]
-    folder = TemporaryDirectory(prefix="brishti-")  # if the job fails, it goes with its last use
-    path = FilePath(folder.name, "observations.csv")
-    async with request.app.state.long_job:
-        await run_in_threadpool(run_aside, board.desk, partial(_write, path, ids, *days))
-    tidy = BackgroundTask(folder.cleanup)
-    return FileResponse(path, media_type=CSV, filename=path.name, background=tidy)
+    with scratch.folder() as folder:
+        path = folder / "observations.csv"
+        await run_for(request, "exports", partial(_write, path, ids, *days))
+        file = path.open("rb")  # so that it can be sent after its folder has gone
+    headers = {
+        "Content-Disposition": f'attachment; filename="{path.name}"',
+        "Content-Length": str(os.fstat(file.fileno()).st_size),
+    }
+    return StreamingResponse(_chunks(file), headers=headers, media_type=CSV)
 
 
 @router.get(
@@ -98,3 +106,8 @@ def station_csv(desk: Desk, id_: str, days: DayRange) -> Response:
 def _write(path: FilePath, ids: Sequence[str], first: date, last: date, desk: Desk) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         holdings.export(desk, ids, first, last, file)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(partial(file.read, 2**20), b"")

@@ -1,5 +1,6 @@
 """Posting observations."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -30,17 +31,19 @@ from app.api.observation_schemas import Observation, StationObservation
 from app.api.parameters import given_parameters
 from app.core.access import Caller
 from app.core.errors import Fault, FieldError, InvalidError
+from app.core.flags import Flag
 from app.core.raindays import DAY, EARLIEST_DAY
 from app.core.readings import Readings, Row
 from app.core.stations import Station
-from app.forecasting import ingest
 from app.forecasting.board import Board
+from app.forecasting.ingest import Intake
 from app.forecasting.receipts import ImportReport, Receipt
 
 router = APIRouter(tags=["Observations"])
 
 SENDER_CLOCK_SKEW = timedelta(minutes=5)
 
+_MINIMAL = re.compile(r'(^|,)\s*return\s*=\s*"?minimal\b', re.IGNORECASE)  # RFC 7240
 _HERE, _ANYWHERE = TypeAdapter(Observation), TypeAdapter(StationObservation)
 _SCHEMA = Observation.model_json_schema()
 
@@ -86,22 +89,21 @@ _RECEIPT = {
 def post_for_station(
     caller: Observer, name: StationName, body: RawBody, board: TheBoard, request: Request
 ) -> Response:
-    """All or nothing. The answer holds the refreshed forecast; neighbours' follow in a second."""
-    station = board.register().find(name)
+    """All or nothing. The answer holds the refreshed forecast; neighbours' follow in a second.
+
+    With `Prefer: return=minimal`, it holds only the counts, and comes as soon as they are on disk.
+    """
+    # A station that this worker has yet to hear of is looked up in the store.
+    station = board.view.register.get(name) or board.register().find(name)
     caller.require_station(station.id)
     value = parse_json(body)
     listed = isinstance(value, list)
     items = validate_each(_HERE, value) if listed else [validate(_HERE, value)]
-    receipt = _take(
-        board,
-        caller,
-        items,
-        [station] * len(items),
-        listed=listed,
-        dry_run=uploads.is_dry_run(request),
-    )
+    receipt = _take(request, caller, items, [station] * len(items), listed=listed)
+    if "flags" not in receipt:
+        return _answer(receipt)
     issued = board.awaited(station)
-    return json_response(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
+    return _answer(receipt | {"forecast": issued and orjson.Fragment(issued.body)})
 
 
 def _json_or_files() -> dict[str, Any]:
@@ -128,8 +130,7 @@ async def post_for_network(caller: Observer, request: Request, board: TheBoard) 
     """JSON is all or nothing. In a file, impossible cells are set aside and listed."""
     is_json, body = await sniffed(request)
     if is_json:
-        given, dry_run = await json_bytes(request, body), uploads.is_dry_run(request)
-        return await run_in_threadpool(_take_list, board, caller, given, dry_run)
+        return await run_in_threadpool(_take_list, request, caller, await json_bytes(request, body))
     async with uploads.received(request, body) as (files, fields):
         options = uploads.file_options(dict(given_parameters(request)) | fields)
         try:
@@ -141,9 +142,9 @@ async def post_for_network(caller: Observer, request: Request, board: TheBoard) 
     return Response(report, media_type=JSON)
 
 
-def _take_list(board: Board, caller: Caller, body: bytes, dry_run: bool) -> Response:
+def _take_list(request: Request, caller: Caller, body: bytes) -> Response:
     items = validate_each(_ANYWHERE, parse_json(body))
-    register = board.register()
+    register = request.app.state.board.register()
     known = {name: s for name in {item.station for item in items} if (s := register.get(name))}
     if unknown := [
         Fault(f"[{place}].station", f"unknown station {item.station[:60]!r}")
@@ -153,27 +154,29 @@ def _take_list(board: Board, caller: Caller, body: bytes, dry_run: bool) -> Resp
         raise FieldError(unknown)
     for station in known.values():
         caller.require_station(station.id)
-    return json_response(
-        _take(
-            board,
-            caller,
-            items,
-            [known[item.station] for item in items],
-            listed=True,
-            dry_run=dry_run,
-        )
-    )
+    stations = [known[item.station] for item in items]
+    return _answer(_take(request, caller, items, stations, listed=True))
+
+
+def _answer(receipt: dict[str, Any]) -> Response:
+    response = json_response(receipt)
+    if "flags" not in receipt:
+        response.headers["Preference-Applied"] = "return=minimal"
+    return response
 
 
 def _take(
-    board: Board,
+    request: Request,
     caller: Caller,
     items: Sequence[Observation],
     stations: Sequence[Station],
     *,
     listed: bool,
-    dry_run: bool,
 ) -> dict[str, Any]:
+    """Store the items, and return the receipt's fields. A minimal one has no `flags`."""
+    board: Board = request.app.state.board
+    intake: Intake = request.app.state.intake
+
     def field(place: int, name: str) -> str:
         return f"[{place}].{name}" if listed else name
 
@@ -191,17 +194,18 @@ def _take(
     def place_of(row: int) -> str:
         return field(places[row], rows[row][2])
 
-    if dry_run:
-        receipt = ingest.rehearse(board.desk, Readings.from_rows(rows), place_of)
+    readings, source = Readings.from_rows(rows), f"key {caller.name}"
+    flags: list[Flag] | None = None
+    if uploads.is_dry_run(request):
+        tally, flags = intake.rehearse(readings, place_of)
+    elif _MINIMAL.search(request.headers.get("prefer", "")):
+        tally = intake.store(readings, source, place_of)
     else:
-        receipt = ingest.report(
-            board.desk, Readings.from_rows(rows), f"key {caller.name}", place_of
-        )
-    board.show(receipt.issued)
+        tally, flags = intake.report(readings, source, place_of)
     # Counted here, because an observation with only a date never reaches the store.
     days = len({(s.id, item.date) for item, s in zip(items, stations, strict=True)})
-    receipt.tally.unchanged += days - sum(vars(receipt.tally).values())
-    return vars(receipt.tally) | {"flags": [flag._asdict() for flag in receipt.flags]}
+    tally.unchanged += days - sum(vars(tally).values())
+    return vars(tally) | ({} if flags is None else {"flags": [flag._asdict() for flag in flags]})
 
 
 def _misplaced(as_of: datetime, day: date, station: Station, now: datetime) -> str | None:

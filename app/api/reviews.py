@@ -104,7 +104,7 @@ def post_decision(
     """Any of the ten days may be decided, queued or not. Every decision is kept."""
     choice = validate(_CHOICE, parse_json(body))
     given = choice.decision, choice.class_, choice.reason, f"key {caller.name}", choice.seen
-    review, issued = decide(watch.desk, name, day, *given)
-    watch.board.show(issued)
-    watch.step()
+    review = decide(watch.desk, name, day, *given)
+    watch.board.reissue([review.station])
+    watch.note_write()
     return review

@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from fastapi import Request
@@ -15,19 +14,20 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.inputs import validate, within_limit
+from app.api.long_requests import run_for
 from app.api.parameters import given_parameters
 from app.api.problems import MalformedError
 from app.core.access import Caller
 from app.core.errors import BrishtiError, FieldError, InvalidError
-from app.forecasting.aside import run_aside
 from app.forecasting.board import Board
 from app.forecasting.desk import Desk
 from app.forecasting.importing import store_archive
+from app.jobs import scratch
 from app.readers.cells import Hints
 from app.readers.dates import DateOrder
 from app.readers.files import read_files
 from app.readers.quantities import Units
-from app.readers.sources import MAX_FILE_MB, Named, is_packed
+from app.readers.sources import MAX_FILE_MB, Named, text_bytes
 
 MAX_FILES = 1_000
 
@@ -80,12 +80,12 @@ async def received(
 ) -> AsyncIterator[tuple[list[Named], dict[str, str]]]:
     """The files, on disk until the block ends. With them, a form's other fields."""
     stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
-    with TemporaryDirectory(prefix="brishti-") as folder:
+    with scratch.folder() as folder:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            yield await _parts(request, stream, Path(folder))
+            yield await _parts(request, stream, folder)
         else:
             name = file_options(dict(given_parameters(request))).name
-            with (path := Path(folder, "body")).open("wb") as file:
+            with (path := folder / "body").open("wb") as file:
                 async for chunk in stream:
                     file.write(chunk)
             yield [Named(name, path)], {}
@@ -98,14 +98,12 @@ async def import_files(
     if not files:
         raise FieldError.at("file", "the form holds no file, or was cut short")
     job = partial(_store, caller, files, options)
-    small = sum(file.path.stat().st_size for file in files) <= _SMALL_BYTES
-    if small and not any(map(is_packed, files)):
+    if await run_in_threadpool(_are_small, files):
         report = await run_in_threadpool(job, board.desk)
     else:
-        async with request.app.state.long_job:
-            report = await run_in_threadpool(run_aside, board.desk, job)
+        report = await run_for(request, "writes", job)
     if not options.dry_run:
-        await run_in_threadpool(board.refresh)
+        await run_in_threadpool(request.app.state.watch.step)
     return report
 
 
@@ -113,6 +111,10 @@ def option_named(error: BrishtiError) -> str | None:
     """The field of `FileOptions` that an error asks for, which it spells as the command does."""
     option = re.search(r"--(station|variable|units|date-order)\b", str(error))
     return option[1].replace("-", "_") if option else None
+
+
+def _are_small(files: Sequence[Named]) -> bool:
+    return sum(text_bytes(file, _SMALL_BYTES) for file in files) <= _SMALL_BYTES
 
 
 def _store(caller: Caller, files: Sequence[Named], options: FileOptions, desk: Desk) -> bytes:

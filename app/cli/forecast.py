@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from app import terminal
 from app.core.errors import BrishtiError, UnavailableError
 from app.core.simulator import LABEL
-from app.forecasting.board import Board
 from app.forecasting.document import Forecast
+from app.forecasting.issue import issue
 from app.forecasting.stations import open_desk
 from app.inference.fallback import LEAST_SKILL
 from app.settings import load_settings
@@ -46,10 +46,10 @@ def forecast(
 
 
 def _stored(name: str) -> bytes:
-    board = Board(open_desk(load_settings()))
-    board.view.require_covered(station := board.view.register.find(name))
-    board.refresh()
-    if (issued := board.awaited(station)) is None:
+    desk = open_desk(load_settings())
+    view = desk.current_view()
+    view.require_covered(station := view.register.find(name))
+    if (issued := issue(desk, [station.id]).get(station.id)) is None:
         raise UnavailableError("the forecast could not be issued")
     return issued.body
 

@@ -18,6 +18,7 @@ from app.core.simulator import LABEL
 from app.demo import TODAY, demo_desk
 from app.forecasting.desk import Desk
 from app.forecasting.stations import open_desk
+from app.jobs.process import prepare_jobs, worker_running
 from app.settings import load_settings
 from app.store import keys
 
@@ -43,8 +44,9 @@ def serve(
             typer.echo(f"DEMO. {LABEL}. Its clock starts at 06:30 on {TODAY}.")
         typer.echo(f"The console is {address}/, and the API's page is {address}/docs. Try:")
         typer.echo(f"  curl {address}/stations/{_first_station(desk)}/forecast")
+        prepare_jobs(desk)
         desk.database.close()
-        with _application(desk, workers) as application:
+        with worker_running(desk), _application(desk, workers) as application:
             uvicorn.run(
                 application,
                 factory=True,
@@ -55,7 +57,7 @@ def serve(
                 access_log=False,
                 server_header=False,
                 date_header=False,  # the application sets it
-                timeout_graceful_shutdown=30,
+                timeout_graceful_shutdown=20,
                 ws="none",
             )
 

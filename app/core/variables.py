@@ -22,7 +22,8 @@ class Variable(NamedTuple):
 RAIN, SO_FAR, AS_OF = "rain_mm", "rain_so_far_mm", "as_of"
 MODELLED = "modelled"  # marks a day whose values are all model output
 
-# Bounds lie just past the world records, so no true extreme is refused.
+# Bounds lie just past the world records, so no true extreme is refused. The store holds a
+# variable by its place here, so a new one goes last.
 VARIABLES = {
     RAIN: Variable(Period.RAIN_DAY, 0, 2000),
     "trace": Variable(Period.RAIN_DAY, 0, 1, bool),

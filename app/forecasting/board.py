@@ -1,4 +1,4 @@
-"""Live forecasts in memory, kept in step with the store and the clock."""
+"""Live forecasts in memory, kept in step with the store."""
 
 import math
 import threading
@@ -7,47 +7,49 @@ from collections.abc import Iterable
 
 from app.core.stations import Register, Station
 from app.forecasting.desk import Desk
-from app.forecasting.issue import due, issue_due
+from app.forecasting.issue import issue
 from app.forecasting.ticker import Ticker
-from app.store import forecasts
+from app.store import forecasts, setup
 from app.store.forecasts import Issued
+from app.store.jobs import CLOCK_SKEW_S
 
-PATIENCE_S = 10.0
+PATIENCE_S = 5.0
+
+_FORECASTS_AT_ONCE = 200
 
 
 class Board:
     """`view` and `forecasts` are replaced whole, so readers need no lock."""
 
     def __init__(self, desk: Desk) -> None:
-        self.desk = desk
-        self.view = desk.current_view()
+        self.desk, self.view = desk, desk.current_view()
         self.forecasts: dict[str, Issued] = {}
+        self.generation = 0  # rises whenever any answer to a poll may have changed
         self.ticker = Ticker("refresh forecasts", self.refresh)
-        self._updating = threading.Lock()
-        self._read_at_s, self._due_since_s = time.monotonic(), math.inf
+        self._updating, self._showing = threading.Lock(), threading.Lock()
+        self._seen_change, self._read_at_s = -1, time.monotonic()
+        self._span: tuple[object, float, float] = None, 0, 0
 
     @property
     def cut_off(self) -> bool:
         """The store fails, or has kept this worker waiting."""
         return not self.ticker.healthy or time.monotonic() - self._read_at_s > PATIENCE_S
 
-    @property
-    def lag_s(self) -> float:
-        """How long a forecast has been due."""
-        now_s = self.desk.clock().timestamp()
-        expired = (now_s - each.status.valid_to_s for each in self.forecasts.values())
-        return max(0, time.monotonic() - self._due_since_s, *expired)
-
     def current(self, station_id: str) -> Issued | None:
-        """The station's forecast, unless the clock has overtaken it."""
+        """Return the station's forecast, unless the clock has overtaken it."""
         issued = self.forecasts.get(station_id)
         now_s = self.desk.clock().timestamp()
         return issued if issued and issued.status.holds_at(now_s) else None
 
     def is_current(self) -> bool:
-        now_s, shown = self.desk.clock().timestamp(), self.forecasts
-        ids = self.view.forecaster.network.ids
-        return all(id_ in shown and shown[id_].status.holds_at(now_s) for id_ in ids)
+        """Say whether every station that can have a forecast has a current one."""
+        shown, (of, start_s, end_s) = self.forecasts, self._span
+        if of is not shown:
+            whole = len(shown) == len(self.view.forecaster.network.ids)
+            start_s = max((f.status.valid_from_s for f in shown.values()), default=-math.inf)
+            end_s = min((f.status.valid_to_s for f in shown.values()), default=math.inf)
+            self._span = shown, start_s, (end_s := end_s if whole else -math.inf)
+        return start_s - CLOCK_SKEW_S <= self.desk.clock().timestamp() < end_s
 
     def register(self) -> Register:
         """For work that uses the store anyway: it knows a station changed a moment ago."""
@@ -56,42 +58,52 @@ class Board:
         return self.view.register
 
     def awaited(self, station: Station) -> Issued | None:
-        """The station's forecast, issued now if need be. None if it cannot have one."""
+        """Return the station's forecast, issued now if need be. None if it cannot have one."""
         if not self.current(station.id) and self.view.covers(station):
-            self.refresh()
+            self.reissue([station.id])
         return self.current(station.id)
 
+    def reissue(self, ids: list[str]) -> None:
+        self.show(issue(self.desk, ids).values())
+
     def show(self, issued: Iterable[Issued]) -> None:
-        """Forecasts that this process has just committed, ahead of the next tick."""
-        with self._updating:
-            held = self.forecasts
-            self.forecasts = held | {
+        """Take forecasts from the store, unless later ones are here already."""
+        with self._showing:
+            held, covered = self.forecasts, self.view.forecaster.network.places
+            later = {
                 new.station_id: new
                 for new in issued
-                if (old := held.get(new.station_id)) is None
-                or old.status.revision <= new.status.revision
+                if new.station_id in covered
+                and ((old := held.get(new.station_id)) is None or _rank(old) < _rank(new))
             }
+            if later:
+                self.forecasts = held | later
+                self.generation += 1
 
     def refresh(self) -> None:
-        """Pick up what other processes wrote, and issue whatever is due."""
-        bundle, overdue = self.view.forecaster.bundle, self._read()
-        # If this worker was late to load a bundle, it has reissued with the old one since.
-        if (changed := self.view.forecaster.bundle is not bundle) or overdue:
-            issue_due(self.desk, self._read, everything=changed)
-            self._due_since_s = math.inf
-            self._read()
-
-    def _read(self) -> bool:
-        """Copy the store's forecasts, and say whether any is due."""
-        # The lock is taken second, so that a slow connection holds up no POST.
+        """Pick up what other threads and processes have written."""
         with self.desk.database.read() as connection, self._updating:
-            view, statuses = self.desk.view(connection), forecasts.statuses(connection)
-            shown = {id_: statuses[id_] for id_ in view.forecaster.network.ids if id_ in statuses}
-            kept = {id_: f for id_, f in self.forecasts.items() if f.status == shown.get(id_)}
-            if changed := [id_ for id_ in shown if id_ not in kept]:
-                kept |= forecasts.load(connection, changed)
-            if changed or len(kept) != len(self.forecasts) or view is not self.view:
-                self.forecasts, self.view = kept, view
-        overdue, self._read_at_s = due(view, statuses, self.desk.clock()), time.monotonic()
-        self._due_since_s = min(self._due_since_s, self._read_at_s) if overdue else math.inf
-        return bool(overdue)
+            tokens = setup.tokens(connection)
+            view, changed = self.desk.view(connection, tokens), set[str]()
+            if view is not self.view:
+                with self._showing:
+                    same_store = view.restore_number == self.view.restore_number
+                    covered = view.forecaster.network.places if same_store else {}
+                    self.forecasts = {i: f for i, f in self.forecasts.items() if i in covered}
+                    self.view = view
+                changed = view.forecaster.network.places.keys() - self.forecasts.keys()
+                self.generation += 1
+            if tokens.changes != self._seen_change:
+                changed |= set(forecasts.published_after(connection, self._seen_change))
+                self.generation += 1
+            ids, self._read_at_s = list(changed), time.monotonic()
+            for start in range(0, len(ids), _FORECASTS_AT_ONCE):
+                self.show(
+                    forecasts.load(connection, ids[start : start + _FORECASTS_AT_ONCE]).values()
+                )
+                self._read_at_s = time.monotonic()
+            self._seen_change = tokens.changes
+
+
+def _rank(issued: Issued) -> tuple[int, int]:
+    return issued.status.revision, issued.status.published

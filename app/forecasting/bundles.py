@@ -8,7 +8,7 @@ from app.forecasting.desk import Desk
 from app.forecasting.stations import add_bundle_stations
 from app.inference.bundle import Bundle
 from app.inference.shelf import SHIPPED
-from app.store import activations, forecasts, observations, stations
+from app.store import activations, jobs, observations, stations
 from app.store.database import Connection
 
 
@@ -23,7 +23,7 @@ def activate(desk: Desk, version: str, *, force: bool) -> None:
         if desk.active_version(connection) != version:
             activations.push(connection, version, desk.clock())
             add_bundle_stations(connection, bundle)
-            forecasts.outdate_all(connection)
+            jobs.ask_everything(connection)
 
 
 def roll_back(desk: Desk) -> str:
@@ -35,7 +35,7 @@ def roll_back(desk: Desk) -> str:
         activations.pop(connection)
         version = desk.active_version(connection)
         add_bundle_stations(connection, desk.shelf.load(version))
-        forecasts.outdate_all(connection)
+        jobs.ask_everything(connection)
     return version
 
 

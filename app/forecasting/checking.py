@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from app.core.flags import Flag
+from app.core.merging import merge
 from app.core.network import Places
 from app.core.peers import Peers
 from app.core.plain_checks import LONGEST_CHECKED_TOTAL, plain_flags
@@ -19,7 +20,7 @@ from app.core.seasonal_checks import seasonal_flags
 from app.core.variables import CODES, NAMES, RAIN, SO_FAR, WEATHER
 from app.forecasting.desk import Desk, View
 from app.forecasting.reading import read_record
-from app.store import observations, writing
+from app.store import blocks, observations
 from app.store.database import Connection
 
 JUDGED = (RAIN, SO_FAR, *WEATHER)
@@ -51,9 +52,14 @@ def rain_flags(
 
 
 def flags_on(
-    connection: Connection, view: View, readings: Readings, since: np.datetime64 | None = None
+    connection: Connection,
+    view: View,
+    readings: Readings,
+    since: np.datetime64 | None = None,
+    *,
+    stored: bool = False,
 ) -> list[Flag]:
-    """Those that the readings from `since` on will have once stored. Call it before writing."""
+    """Return the flags on the readings from `since` on, which may be `stored` or still to be."""
     readings, flags = readings[np.argsort(readings.day, kind="stable")], []
     start = 0 if since is None else int(np.searchsorted(readings.day, since))
     while start < len(readings):
@@ -63,7 +69,7 @@ def flags_on(
         )
         part, last = readings[start:end], readings.day[end - 1].item()
         names = [NAMES[code] for code in np.unique(part.variable)]
-        ids, coming = part.station_ids(), readings[earliest:end]
+        ids, coming = part.station_ids(), _NOTHING if stored else readings[earliest:end]
         if found := _flags(connection, view, ids, names, first, last, coming):
             cells = Readings.from_rows([(f.station, f.date, f.field, f.value) for f in found])
             given = np.isin(cells.keys(ids), part.keys(ids))
@@ -94,7 +100,7 @@ def _flags(
     variables.append(SO_FAR)
     plain_from, flags = first - LONGEST_CHECKED_TOTAL, []
     if len(places := _places(ids, network.ids)):
-        stored = view.held.reader(connection, variables, first - MEMORY, last)
+        stored = view.live.reader(connection, variables, first - MEMORY, last)
         reader = _with_coming(connection, stored, coming)
         seasonal = partial(seasonal_flags, network=network, places=places, first=first)
         flags += seasonal(reader.without(SO_FAR)) + _of_rain_so_far(reader, places, first, seasonal)
@@ -153,5 +159,6 @@ def _with_coming(connection: Connection, stored: RecordReader, coming: Readings)
     if clearing.any():
         batch = coming[clearing]
         batch = batch[np.unique(batch.keys(batch.station_ids()), return_index=True)[1]]
-        cleared = writing.merged(connection, batch, keep_corrections=False).cleared
+        held = blocks.decode(blocks.at(connection, blocks.keys_of(batch))).present
+        cleared = merge(batch, held, _NOTHING).cleared
     return replace(stored, grid=stored.grid.updated(Readings.join([cleared, coming])))

@@ -16,6 +16,7 @@ from app.core.lookahead import ON_TIME
 from app.core.raindays import DAY, Calendar, Issue
 from app.core.reader import Reports
 from app.core.routing import classified, route
+from app.core.stations import Station
 from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
 from app.core.totals import SPANS, over_spans
 from app.forecasting.archive import archived, in_time
@@ -34,7 +35,8 @@ _TOTAL_THRESHOLDS = [str(amount) for amount in TOTAL_THRESHOLDS_MM]
 
 
 class Composed(NamedTuple):
-    forecast: Forecast
+    station: Station
+    body: bytes  # a `Forecast`, at revision 0
     members: bytes  # for `with_members`
     outlook: bytes  # for `outlook_body`
     prospect: bytes
@@ -121,7 +123,8 @@ def compose(
             )
             by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
             yield Composed(
-                forecast,
+                station,
+                forecast.model_dump_json().encode(),
                 orjson.dumps(by_member),
                 orjson.dumps(months),
                 ahead[at].tobytes(),

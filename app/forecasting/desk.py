@@ -13,8 +13,7 @@ from app.core.normals import BORROW_KM
 from app.core.peers import Peers
 from app.core.raindays import Clock, system_clock
 from app.core.stations import Register, Station
-from app.forecasting.held import HeldDays
-from app.forecasting.live import LiveDays
+from app.forecasting.live import RecordCache
 from app.inference.bundle import Bundle, load_bundle
 from app.inference.estimator import Estimator
 from app.inference.forecaster import Forecaster
@@ -35,11 +34,15 @@ log = logging.getLogger("brishti")
 class View:
     """The stations and the bundle at one moment, and the forecaster for them."""
 
-    token: setup.Tokens
+    stations_token: str
+    restore_number: int
     register: Register
     forecaster: Forecaster
-    held: HeldDays
-    live: LiveDays
+    live: RecordCache
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.stations_token, self.restore_number
 
     @property
     def manifest(self) -> Manifest:
@@ -85,20 +88,22 @@ class Desk:
         self._retry_at_s = math.inf
         self._changing = threading.RLock()
 
-    def view(self, connection: Connection) -> View:
-        view, token = self._view, setup.tokens(connection)
-        if view and view.token == token and time.monotonic() < self._retry_at_s:
+    def view(self, connection: Connection, tokens: setup.Tokens | None = None) -> View:
+        """Give `tokens` if they have just been read."""
+        view, tokens = self._view, tokens or setup.tokens(connection)
+        key = tokens.stations, tokens.restore_number
+        if view and view.key == key and time.monotonic() < self._retry_at_s:
             return view
         with self._changing:
             view, bundle = self._view, self.bundle(connection)
-            if view is None or view.token != token or view.forecaster.bundle is not bundle:
+            if view is None or view.key != key or view.forecaster.bundle is not bundle:
                 register = stations.load(connection)
                 forecaster = Forecaster(bundle, register.stations)
-                held = HeldDays(forecaster.network.ids)
-                if view and view.token.record == token.record:
-                    held.take_over(connection, view.held)
-                live = LiveDays(held, bundle.manifest.variables, lookback(forecaster.estimator))
-                view = self._view = View(token, register, forecaster, held, live)
+                ids, needed = forecaster.network.ids, lookback(forecaster.estimator)
+                live = RecordCache(ids, bundle.manifest.variables, needed, self.clock)
+                if view and view.restore_number == tokens.restore_number:
+                    live.take_over(view.live)
+                view = self._view = View(*key, register, forecaster, live)
         return view
 
     def current_view(self) -> View:

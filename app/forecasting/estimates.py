@@ -32,7 +32,7 @@ def estimates(desk: Desk, name: str, first: date, last: date) -> list[Estimate]:
         if not held or len(variables) == 1:
             return []
         first, last = max(first, held[0]), min(last, held[1] + gap)
-        reader = view.held.reader(connection, variables, first - HISTORY - MEMORY, last)
+        reader = view.live.reader(connection, variables, first - HISTORY - MEMORY, last)
     record, days = reader.for_hindcast(network.peers).usable, day_range(first, last)
     target, found = np.array([network.places[station.id]]), []
     for field in variables[1:]:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from app.core.distribution import Distribution, Floats
+from app.core.errors import UnavailableError
 from app.core.raindays import Issue
 from app.core.reader import Reports
 from app.core.routing import CLASS_EDGES_MM, CLASSES, Intensity
@@ -16,13 +17,14 @@ from app.forecasting.board import Board
 from app.forecasting.compose import predictions
 from app.forecasting.desk import View
 from app.forecasting.document import Forecast, Part
-from app.forecasting.issue import issue
+from app.forecasting.issue import Inputs, issue
 from app.forecasting.remarks import Remarks
 from app.inference.fallback import Basis
 from app.inference.shapley import Group, coalitions, groups_for, shapley_values
 from app.store.forecasts import Issued
 
 _DIGITS = 2, 4, 4  # as the forecast has them
+_MOST_TRIES = 5
 
 
 class Account(Part):
@@ -75,24 +77,21 @@ class Explainer:
         with self._working:  # so that a crowd works it out once, and takes one core at most
             if body := self.held(station):
                 return body
-            with desk.database.read() as connection:
-                view, now = desk.view(connection), desk.clock()
-                view.require_covered(station)
-                reports = view.live.usable(connection, view.live.read(connection, now))
             issued = self._board.current(station.id)
-            if not (issued and (found := _explained(view, reports, station, issued, now))):
-                # Reports have arrived since, so the station is issued ahead of its turn.
-                with desk.database.write() as connection:
-                    view, now = desk.view(connection), desk.clock()
-                    view.require_covered(station)
-                    recent = view.live.read(connection, now)
-                    reports = view.live.usable(connection, recent)
-                    (issued,) = issue(desk, connection, view, recent, [station.id], now)
-                self._board.show([issued])
-                found = _explained(view, reports, station, issued, now)
-                assert found, "a forecast differs from the record that it was issued from"
-            self._held[station.id] = issued.body, found.model_dump_json().encode()
-            return self._held[station.id][1]
+            for _ in range(_MOST_TRIES):
+                with desk.database.read() as connection:
+                    inputs = Inputs.read(desk, connection, [station.id])
+                view, reports, now = inputs.view, inputs.snapshot.reports, inputs.now
+                view.require_covered(station)
+                if not (issued and (found := _explained(view, reports, station, issued, now))):
+                    # Reports have arrived since, so the station is issued ahead of its turn.
+                    issued = issue(desk, [station.id], inputs).get(station.id)
+                    self._board.show([issued] if issued else [])
+                    found = issued and _explained(view, reports, station, issued, now)
+                if issued and found:
+                    self._held[station.id] = issued.body, found.model_dump_json().encode()
+                    return self._held[station.id][1]
+        raise UnavailableError("the forecast kept changing while it was being explained")
 
 
 def _explained(

@@ -45,7 +45,8 @@ def export(desk: Desk, ids: Sequence[str], first: date, last: date, file: IO[str
         names = [name for name in FILED if name in held or name == RAIN]
         writer.writerows([[f"# {LABEL}"]] * desk.simulated + [["station", "date", *names]])
         for id_ in ids:
-            readings = observations.load_named(connection, [id_], names, first, last)
+            readings = observations.load(connection, [id_], first, last)
+            readings = readings[np.isin(readings.variable, [CODES[name] for name in names])]
             readings = without_rejected(readings[~np.isnan(readings.value)], judged)
             days, rows = np.unique(readings.day, return_inverse=True)
             cells = np.full((len(days), 2 + len(names)), "", object)

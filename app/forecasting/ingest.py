@@ -1,8 +1,11 @@
-"""Taking in observations."""
+"""Taking in reported observations."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,62 +13,128 @@ from app.core.errors import Fault, FieldError
 from app.core.flags import Flag
 from app.core.quality import impossible
 from app.core.readings import Readings
+from app.forecasting.board import Board
 from app.forecasting.checking import flags_on
-from app.forecasting.desk import Desk, View
-from app.forecasting.issue import issue
-from app.store import forecasts, observations, watches, writing
-from app.store.forecasts import Issued
-from app.store.writing import Tally
+from app.forecasting.desk import Desk
+from app.store.database import Connection
+from app.store.writing import Draft, Submission, Tally
+
+# A larger request is worked out before its transaction, so that it holds up no other.
+_SMALL_VALUES = 1_000
+
+# The forecasts of more stations than this are left to the jobs.
+_MOST_REISSUED = 100
+
+
+class Receipt(NamedTuple):
+    tally: Tally
+    flags: list[Flag]
 
 
 @dataclass(frozen=True)
-class Receipt:
-    tally: Tally
-    flags: list[Flag]
-    issued: Sequence[Issued] = ()
+class _Request:
+    readings: Readings
+    source: str
+    answer: Future[Tally] = field(default_factory=Future)
 
 
-def report(desk: Desk, readings: Readings, source: str, field: Callable[[int], str]) -> Receipt:
-    """Store all of a request or none, and reissue its stations in the same transaction.
+class Intake:
+    """Stores reports. Those that arrive together share a transaction, and its wait for the disk."""
 
-    `field` names a value's place in the request, for messages.
-    """
-    with desk.database.write() as connection:
-        view, now = desk.view(connection), desk.clock()
-        _require_possible(readings, view, now, field)
-        recent, flags = view.live.read(connection, now), flags_on(connection, view, readings)
-        tally = writing.save(connection, readings, source, now)
-        network, issued = view.forecaster.network, []
-        current = readings[readings.day >= np.datetime64(recent.first)]
-        watches.wake(connection, current.station_ids())
-        if ids := [id_ for id_ in current.station_ids() if id_ in network.places]:
-            if tally.stored or tally.corrected:
-                forecasts.outdate(connection, network.around(ids))
-                days = current.day.min().item(), current.day.max().item()
-                recent = recent.updated(observations.load(connection, ids, *days))
-            issued = issue(desk, connection, view, recent, ids, now)
-    return Receipt(tally, flags, issued)
+    def __init__(self, board: Board, on_stored: Callable[[], None]) -> None:
+        self._board, self._desk, self._on_stored = board, board.desk, on_stored
+        self._waiting: deque[_Request] = deque()
+        self._storing = threading.Lock()
+
+    def store(self, readings: Readings, source: str, field: Callable[[int], str]) -> Tally:
+        """Store all of a request or none. `field` names a value's place in it, for messages."""
+        self._require_possible(readings, field)
+        if len(readings) > _SMALL_VALUES:
+            tally = load_record(self._desk, readings, source)
+        elif len(readings):
+            self._waiting.append(request := _Request(readings, source))
+            with self._storing:
+                if not request.answer.done():
+                    self._store_waiting()
+            tally = request.answer.result()
+        else:
+            return Tally()
+        self._on_stored()
+        return tally
+
+    def report(self, readings: Readings, source: str, field: Callable[[int], str]) -> Receipt:
+        """Store a request, check its values, and reissue its stations' forecasts."""
+        tally = self.store(readings, source, field)
+        with self._desk.database.read() as connection:
+            flags = flags_on(connection, self._desk.view(connection), readings, stored=True)
+        if 0 < len(ids := readings.station_ids()) <= _MOST_REISSUED:
+            self._board.reissue(ids)
+        return Receipt(tally, flags)
+
+    def rehearse(self, readings: Readings, field: Callable[[int], str]) -> Receipt:
+        """Say what `report` would, and store nothing."""
+        self._require_possible(readings, field)
+        if not len(readings):
+            return Receipt(Tally(), [])
+        with self._desk.database.read() as connection:
+            tally = _draft(connection, [_Request(readings, "")]).tally()
+            return Receipt(tally, flags_on(connection, self._board.view, readings))
+
+    def _require_possible(self, readings: Readings, field: Callable[[int], str]) -> None:
+        if causes := impossible(readings, self._board.view.register, self._desk.clock()):
+            raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
+
+    def _store_waiting(self) -> None:
+        requests: list[_Request] = []
+        answers: list[tuple[_Request, Tally]] = []
+        try:
+            with self._desk.database.write() as connection:
+                requests = self._take_waiting()
+                for turn in _in_turns(requests):
+                    draft = _draft(connection, turn)
+                    draft.commit(connection, self._desk.clock())
+                    answers += [(request, draft.tally(n)) for n, request in enumerate(turn)]
+        except Exception as error:  # those still waiting would only meet it again, one by one
+            for request in (*requests, *self._take_waiting()):
+                request.answer.set_exception(error)
+        else:
+            for request, tally in answers:
+                request.answer.set_result(tally)
+
+    def _take_waiting(self) -> list[_Request]:
+        return [self._waiting.popleft() for _ in range(len(self._waiting))]
 
 
-def rehearse(desk: Desk, readings: Readings, field: Callable[[int], str]) -> Receipt:
-    """What `report` would say."""
+def load_record(desk: Desk, readings: Readings, source: str) -> Tally:
+    """Store many sound readings, whole or not at all."""
     with desk.database.read() as connection:
-        view, now = desk.view(connection), desk.clock()
-        _require_possible(readings, view, now, field)
-        tally = writing.save(connection, readings, "", now, dry_run=True)
-        return Receipt(tally, flags_on(connection, view, readings))
-
-
-def load_record(desk: Desk, readings: Readings, source: str) -> None:
-    """Store sound readings in one transaction, and leave reissuing to the service."""
+        draft = _draft(connection, [_Request(readings, source)])
     with desk.database.write() as connection:
-        writing.save(connection, readings, source, desk.clock())
-        forecasts.outdate_all(connection)
-        watches.wake_all(connection)
+        draft.commit(connection, desk.clock())
+    return draft.tally()
 
 
-def _require_possible(
-    readings: Readings, view: View, now: datetime, field: Callable[[int], str]
-) -> None:
-    if causes := impossible(readings, view.register, now):
-        raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
+def _draft(connection: Connection, requests: Sequence[_Request]) -> Draft:
+    """No two of the requests may share a station."""
+    days = [request.readings.day for request in requests]
+    sources = [
+        Submission(request.source, its.min().item(), its.max().item())
+        for request, its in zip(requests, days, strict=True)
+    ]
+    draft, places = Draft(connection, sources), np.arange(len(requests), dtype=np.int32)
+    readings = Readings.join(request.readings for request in requests)
+    draft.add(connection, readings, places.repeat([*map(len, days)]))
+    return draft
+
+
+def _in_turns(requests: Sequence[_Request]) -> list[list[_Request]]:
+    """Group requests so that each comes after every earlier one that shares a station with it."""
+    turns: list[list[_Request]] = []
+    next_free: dict[str, int] = {}
+    for request in requests:
+        ids = request.readings.station_ids()
+        if (turn := max(next_free.get(id_, 0) for id_ in ids)) == len(turns):
+            turns.append([])
+        turns[turn].append(request)
+        next_free |= dict.fromkeys(ids, turn + 1)
+    return turns

@@ -1,104 +1,124 @@
-"""Issuing live forecasts, and making hindcasts."""
+"""Issuing live forecasts: read the record, run the models with no lock held, and publish."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
 
-from app.core.errors import FieldError
-from app.core.raindays import EARLIEST_DAY, Issue
-from app.core.record import Grid
 from app.forecasting.compose import Composed, compose, next_change
 from app.forecasting.desk import Desk, View
+from app.forecasting.live import Snapshot
 from app.forecasting.remarks import Remarks
-from app.inference.forecaster import SCREENED_LOOKBACK
-from app.store import archive, forecasts
+from app.store import archive, forecasts, jobs, setup
 from app.store.archive import Archived
 from app.store.database import Connection
 from app.store.forecasts import Issued, Status
-
-# In one transaction. Between two, a waiting report or alert gets its turn.
-STATIONS_AT_ONCE = 100
+from app.store.jobs import Kind, Lease
 
 
-def issue(
-    desk: Desk, connection: Connection, view: View, recent: Grid, ids: Sequence[str], now: datetime
-) -> list[Issued]:
-    """Store these stations' forecasts. One whose content is unchanged keeps its bytes."""
-    before, issued, kept = forecasts.load(connection, ids), [], []
-    reports, remarks = view.live.usable(connection, recent), Remarks.load(connection, ids, now)
-    for composed in compose(desk, view, reports, remarks, ids, now):
-        station = view.register.find(composed.forecast.station)
-        until = next_change(station.calendar, desk.stale_after, now)
-        issued.append(
-            _revise(before.get(station.id), composed, now, until, view.token.restore_number)
-        )
-        if composed.archived:
-            origin, which = station.calendar.latest_issue(now)
-            made = issued[-1].status.revision, view.manifest.version
-            kept.append(Archived(origin, station.id, which.value, *made, composed.archived))
-    forecasts.save(connection, issued)
-    archive.save(connection, kept)
-    return issued
+class Inputs(NamedTuple):
+    """Everything that some stations' forecasts are made from."""
+
+    view: View
+    snapshot: Snapshot
+    change: int  # the last one to the store that all of it holds
+    remarks: Remarks
+    now: datetime
+
+    @classmethod
+    def read(cls, desk: Desk, connection: Connection, ids: Sequence[str]) -> "Inputs":
+        tokens = setup.tokens(connection)
+        view, now = desk.view(connection, tokens), desk.clock()
+        snapshot = view.live.snapshot(connection, tokens)
+        return cls(view, snapshot, tokens.changes, Remarks.load(connection, ids, now), now)
 
 
-def due(view: View, statuses: Mapping[str, Status], now: datetime) -> list[str]:
-    now_s, ids = now.timestamp(), view.forecaster.network.ids
-    return [id_ for id_ in ids if id_ not in statuses or statuses[id_].due_at(now_s)]
-
-
-def issue_due(desk: Desk, between: Callable[[], object] = tuple, *, everything: bool) -> None:
-    """`between` is called between two transactions."""
-    done: set[str] = set()
-    while True:
-        # Found under the lock, so of several workers only the first has anything to do.
-        with desk.database.write() as connection:
-            view, now = desk.view(connection), desk.clock()
-            if everything and not done:
-                forecasts.outdate_all(connection)
-            left = [
-                id_ for id_ in due(view, forecasts.statuses(connection), now) if id_ not in done
-            ]
-            if ids := left[:STATIONS_AT_ONCE]:
-                issue(desk, connection, view, view.live.read(connection, now), ids, now)
-        if left == ids:
-            return
-        done.update(ids)
-        between()
-
-
-def hindcast(desk: Desk, name: str, origin: date, which: Issue) -> Composed:
-    """What the service would have said at that issue's time, from today's record."""
+def issue(desk: Desk, ids: Sequence[str], inputs: Inputs | None = None) -> dict[str, Issued]:
+    """Issue those of these stations that can have a forecast, and return what is then stored."""
+    revised = _compose_and_publish(desk, ids, inputs, None)
+    if len(revised) == len(ids):
+        return revised
     with desk.database.read() as connection:
-        view, now = desk.view(connection), desk.clock()
-        station = view.register.find(name)
-        view.require_covered(station)
-        calendar = station.calendar
-        if origin < EARLIEST_DAY:
-            raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
-        if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
-            raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
-        days = origin - SCREENED_LOOKBACK, origin
-        reader = view.held.reader(connection, view.manifest.variables, *days)
-    reports = reader.for_hindcast(view.forecaster.network.peers)
-    moment = calendar.issue_time(origin, which)
-    (composed,) = compose(desk, view, reports, Remarks(), [station.id], moment, (origin, which))
-    return composed
+        return revised | forecasts.load(connection, [id_ for id_ in ids if id_ not in revised])
 
 
-def _revise(
-    before: Issued | None, composed: Composed, now: datetime, until: datetime, restore_number: int
-) -> Issued:
-    forecast, members, outlook, prospect, _ = composed
-    content = forecast.model_dump_json(exclude={"issued_at", "revision"}).encode()
-    digest = hashlib.sha256(content + members + outlook).hexdigest()[:20]
-    revision, modified_s = (before.status.revision, before.status.modified_s) if before else (0, 0)
-    if before and before.status.digest == digest:
-        body = before.body
-    else:
-        forecast.revision = revision = max(revision, restore_number) + 1
-        # Last-Modified counts whole seconds. If two revisions shared one, a client that
-        # held the first would be told that nothing had changed.
-        modified_s = max(int(now.timestamp()), modified_s + 1)
-        body = forecast.model_dump_json().encode()
-    status = Status(False, now.timestamp(), until.timestamp(), modified_s, revision, digest)
-    return Issued(forecast.station, status, body, members, outlook, prospect)
+def run_forecast_jobs(desk: Desk, lease: Lease) -> None:
+    _compose_and_publish(desk, lease.station_ids, None, lease)
+
+
+def _compose_and_publish(
+    desk: Desk, ids: Sequence[str], inputs: Inputs | None, lease: Lease | None
+) -> dict[str, Issued]:
+    """Return the forecasts that got a new revision."""
+    if inputs is None:
+        with desk.database.read() as connection:
+            inputs = Inputs.read(desk, connection, ids)
+    view, now = inputs.view, inputs.now
+    covered = [id_ for id_ in ids if id_ in view.forecaster.network.places]
+    composed = list(compose(desk, view, inputs.snapshot.reports, inputs.remarks, covered, now))
+    digests = [_digest(each) for each in composed]
+    with desk.database.write() as connection:
+        if lease:
+            jobs.release(connection, lease)
+        if setup.tokens(connection).restore_number != view.restore_number:
+            return {}
+        revised, next_due_s = _publish(desk, connection, inputs, composed, digests)
+        next_due_s = dict.fromkeys(ids, jobs.NEVER_S) | next_due_s
+        jobs.finish(connection, Kind.FORECAST, next_due_s, inputs.change, now.timestamp())
+        jobs.ask(connection, Kind.ALERTS, list(revised))
+    return revised
+
+
+def _publish(
+    desk: Desk,
+    connection: Connection,
+    inputs: Inputs,
+    composed: Sequence[Composed],
+    digests: Sequence[str],
+) -> tuple[dict[str, Issued], dict[str, float]]:
+    """Store each unless a newer one is there. Return the revised ones, and when each runs out."""
+    view, now_s, change = inputs.view, inputs.now.timestamp(), setup.count_change(connection)
+    before = forecasts.statuses(connection, [each.station.id for each in composed])
+    calendars = {each.station.calendar for each in composed}
+    until_s = {c: next_change(c, desk.stale_after, inputs.now).timestamp() for c in calendars}
+    revised, unchanged, archived, next_due_s = {}, [], [], {}
+    for new, digest in zip(composed, digests, strict=True):
+        id_, calendar = new.station.id, new.station.calendar
+        old = before.get(id_) or Status(0, 0, 0, 0, "", 0, 0)
+        if _is_newer(old, inputs):
+            next_due_s[id_] = old.valid_to_s
+            continue
+        next_due_s[id_] = valid_to_s = until_s[calendar]
+        status = old._replace(valid_from_s=now_s, valid_to_s=valid_to_s, inputs=inputs.change)
+        if valid_to_s != old.valid_to_s or not old.holds_at(now_s) or digest != old.digest:
+            status = status._replace(published=change)
+        if digest == old.digest:
+            unchanged.append(Issued(id_, status, b"", b"", b"", new.prospect))
+        else:
+            # Last-Modified counts whole seconds. If two revisions shared one, a client that
+            # held the first would be told that nothing had changed.
+            modified_s = max(int(now_s), old.modified_s + 1)
+            revision = max(old.revision, view.restore_number) + 1
+            status = status._replace(modified_s=modified_s, revision=revision, digest=digest)
+            body = new.body.replace(b'"revision":0', b'"revision":%d' % revision, 1)
+            revised[id_] = Issued(id_, status, body, new.members, new.outlook, new.prospect)
+        if new.archived:
+            origin, which = calendar.latest_issue(inputs.now)
+            made = status.revision, view.manifest.version
+            archived.append(Archived(origin, id_, which.value, *made, new.archived))
+    forecasts.save(connection, list(revised.values()))
+    forecasts.renew(connection, unchanged)
+    archive.save(connection, archived)
+    return revised, next_due_s
+
+
+def _is_newer(stored: Status, inputs: Inputs) -> bool:
+    if stored.inputs != inputs.change:
+        return stored.inputs > inputs.change
+    return stored.valid_from_s > inputs.now.timestamp() and stored.holds_at(inputs.now.timestamp())
+
+
+def _digest(composed: Composed) -> str:
+    """Hash a forecast's content. That starts after the station and the time of issue."""
+    content = composed.body[composed.body.index(b'"model_version"') :]
+    return hashlib.sha256(content + composed.members + composed.outlook).hexdigest()[:20]

@@ -12,7 +12,7 @@ from app.core.raindays import EARLIEST_DAY
 from app.core.reader import RecordReader
 from app.core.spi import LEAST_YEARS, SCALES, fit_spi, running_totals, spi
 from app.core.stations import Station
-from app.core.variables import RAIN, RAIN_QUALIFIERS
+from app.core.variables import CODES, RAIN, RAIN_QUALIFIERS
 from app.forecasting.desk import Desk, View
 from app.forecasting.month_documents import ObservedMonths, SpiReference
 from app.store import observations, verdicts
@@ -21,7 +21,8 @@ from app.store.database import Connection
 
 def station_gauges(connection: Connection, station: Station, first: date, last: date) -> Gauges:
     """From its first report between these days to its last. Any other day reads as missing."""
-    rain = observations.load_named(connection, [station.id], (RAIN, *RAIN_QUALIFIERS), first, last)
+    rain = observations.load(connection, [station.id], first, last)
+    rain = rain[np.isin(rain.variable, [CODES[name] for name in (RAIN, *RAIN_QUALIFIERS)])]
     if len(rain):
         first, last = rain.day.min().item(), rain.day.max().item()
     days, judged = (first, last if len(rain) else first), verdicts.standing(connection, first, last)

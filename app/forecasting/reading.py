@@ -9,7 +9,7 @@ from app.core.distribution import Floats
 from app.core.floor import SoFar
 from app.core.raindays import DAY, Calendar, Days
 from app.core.reader import RainSoFar, RecordReader
-from app.core.variables import AS_OF, RAIN, RAIN_QUALIFIERS, SO_FAR
+from app.core.variables import RAIN, SO_FAR
 from app.store import observations, verdicts
 from app.store.database import Connection
 
@@ -18,17 +18,15 @@ def read_record(
     connection: Connection, ids: Sequence[str], variables: Sequence[str], first: date, last: date
 ) -> RecordReader:
     """`variables` starts with rain."""
-    stored = observations.load_named(connection, ids, (*variables, *RAIN_QUALIFIERS), first, last)
-    judged = verdicts.standing(connection, first, last)
-    return RecordReader.of(stored, variables, ids, (first, last), judged)
+    grid = observations.load_grid(connection, ids, variables, first, last)
+    return RecordReader(grid, verdicts.standing(connection, first, last))
 
 
 def read_rain(
     connection: Connection, ids: Sequence[str], first: date, last: date
 ) -> tuple[RecordReader, RainSoFar]:
     """Return a reader of the days' rain, and their rain so far as [day, station]."""
-    names = RAIN, SO_FAR, AS_OF, *RAIN_QUALIFIERS
-    stored = observations.load_named(connection, ids, names, first, last)
+    stored = observations.load(connection, ids, first, last)
     judged = verdicts.standing(connection, first, last)
     reader = RecordReader.of(stored, (RAIN, SO_FAR), ids, (first, last), judged)
     return reader, RainSoFar.of(reader, stored)

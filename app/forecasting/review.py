@@ -11,10 +11,9 @@ from app.core.flags import Status
 from app.core.reader import judged_values
 from app.core.screening import Verdict
 from app.forecasting.desk import Desk
-from app.forecasting.issue import issue
-from app.store import forecasts, observations, verdicts, watches
+from app.store import jobs, observations, verdicts
 from app.store.database import Connection
-from app.store.forecasts import Issued
+from app.store.jobs import Kind
 
 
 class Decision(NamedTuple):
@@ -26,13 +25,13 @@ class Decision(NamedTuple):
     status: Status | None = None  # that the reviewer saw
 
 
-def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> list[Issued]:
-    """Store all of the decisions or none, and reissue the station in the same transaction."""
+def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> None:
+    """Store all of the decisions or none."""
     with desk.database.write() as connection:
         view, now = desk.view(connection), desk.clock()
-        id_, network = view.register.find(name).id, view.forecaster.network
+        id_ = view.register.find(name).id
         if not decisions:
-            return []
+            return
         days = [decision.date for decision in decisions]
         values, rulings = stored_values(connection, id_, min(days), max(days)), []
         statuses = verdicts.latest(connection, min(days), max(days))
@@ -46,11 +45,7 @@ def judge(desk: Desk, name: str, decisions: Sequence[Decision], source: str) -> 
                 raise ConflictError(f"{id_}'s {field} on {day} is now {status}, not {seen_status}")
             rulings.append(verdicts.Ruling(id_, day, field, value, verdict, reason, source, now))
         verdicts.save(connection, rulings)
-        watches.wake(connection, [id_])
-        if id_ not in network.places:
-            return []
-        forecasts.outdate(connection, network.around([id_]))
-        return issue(desk, connection, view, view.live.read(connection, now), [id_], now)
+        jobs.ask(connection, Kind.REPORT, [id_])
 
 
 def stored_values(

@@ -110,7 +110,7 @@ def _inputs(
         # The network is read only around the missed days.
         missed = gauges.days[np.isnan(gauges.values[:2, :, 0]).any(axis=0)].tolist() or [last]
         start, end = missed[0] - HISTORY, missed[-1]
-        reader = view.held.reader(connection, view.manifest.variables, start - MEMORY, end)
+        reader = view.live.reader(connection, view.manifest.variables, start - MEMORY, end)
     place = network.places[station.id]
     record = reader.for_hindcast(network.peers).usable
     about = {

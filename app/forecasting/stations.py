@@ -13,7 +13,7 @@ from app.forecasting.desk import Desk
 from app.inference.bundle import Bundle
 from app.readers.register import read_register
 from app.settings import Settings
-from app.store import forecasts, stations, watches
+from app.store import jobs, stations
 from app.store.database import Connection
 
 # Neighbours' weights take memory in proportion to the square of this.
@@ -26,16 +26,21 @@ def open_desk(settings: Settings, clock: Clock = system_clock, *, simulated: boo
     desk.database.migrate()
     with desk.database.read() as connection:
         bundle = desk.bundle(connection)
-    with desk.database.write() as connection:
-        add_bundle_stations(connection, bundle)
+        absent = _absent(stations.load(connection), bundle)
+    if absent:
+        with desk.database.write() as connection:
+            add_bundle_stations(connection, bundle)
     return desk
 
 
 def add_bundle_stations(connection: Connection, bundle: Bundle) -> None:
     known = stations.load(connection)
-    # A station that the user has registered under any of these names stands.
-    absent = [s for s in bundle.manifest.stations if not any(map(known.get, s.names))]
-    _save(connection, known, absent)
+    _save(connection, known, _absent(known, bundle))
+
+
+def _absent(known: Register, bundle: Bundle) -> list[Station]:
+    """A station that the user has registered under any of a trained one's names stands for it."""
+    return [s for s in bundle.manifest.stations if not any(map(known.get, s.names))]
 
 
 def add_station(desk: Desk, station: Station) -> None:
@@ -93,6 +98,7 @@ def _changed(known: Register, given: Iterable[Station]) -> list[Station]:
 def _save(connection: Connection, known: Register, given: Iterable[Station]) -> list[Station]:
     if changed := _changed(known, given):
         stations.save(connection, changed)
-        forecasts.outdate_all(connection)
-        watches.wake_all(connection)
+        # A new station has no reports yet, and so changes no other's forecast.
+        if any(known.get(station.id) for station in changed):
+            jobs.ask_everything(connection)
     return changed

@@ -106,7 +106,7 @@ def _mark(
     if not (entries := archive.load(connection, ids, first, last)):
         return
     end, columns = last + LEADS * DAY, {id_: column for column, id_ in enumerate(ids)}
-    record = view.held.reader(connection, [RAIN], first, end).observed()
+    record = view.live.reader(connection, [RAIN], first, end).observed()
     origin = to_days([entry.origin for entry in entries])
     issue, column, place = np.array(
         [

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import IO, NamedTuple
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
 
@@ -20,6 +20,7 @@ MAX_FILE_MB = 200
 
 _SUFFIXES = (".csv", ".tsv", ".dly", ".xlsx", ".gz")
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MARKUP_TIMES = 3  # a workbook's cells take at least so many times their text
 
 
 class Named(NamedTuple):
@@ -63,9 +64,21 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def is_packed(source: Named) -> bool:
+def text_bytes(source: Named, most: int) -> int:
+    """Return about how much text a file holds once unpacked, or any number above `most`."""
     with source.path.open("rb") as file:
-        return file.read(len(_ZIP)).startswith((_GZIP, _ZIP))
+        start = file.read(len(_ZIP))
+    try:
+        if start.startswith(_GZIP):
+            with gzip.open(source.path) as unpacked:
+                text = unpacked.read(most + 1)
+            return most + 1 if text.startswith(_ZIP) else len(text)
+        if start.startswith(_ZIP):
+            with ZipFile(source.path) as workbook:
+                return sum(part.file_size for part in workbook.infolist()) // _MARKUP_TIMES
+    except (OSError, EOFError, zlib.error, BadZipFile):
+        pass  # reading it will name the fault
+    return source.path.stat().st_size
 
 
 def labels(sources: Sequence[Source]) -> list[str]:

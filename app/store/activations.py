@@ -15,10 +15,10 @@ def stack(connection: sa.Connection) -> list[str]:
 
 def push(connection: sa.Connection, version: str, now: datetime) -> None:
     connection.execute(activations.insert(), {"version": version, "activated_at": now})
-    setup.mark_changed(connection)
+    setup.mark_changed(connection, "stations")
 
 
 def pop(connection: sa.Connection) -> None:
     top = connection.scalar(sa.select(sa.func.max(activations.c.id)))
     connection.execute(activations.delete().where(activations.c.id == top))
-    setup.mark_changed(connection)
+    setup.mark_changed(connection, "stations")

@@ -1,20 +1,20 @@
 """Copying a whole store, between databases of either kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, datetime
-from functools import cache
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
 from app.store import dialects, setup
+from app.store.blocks import Block, rows_of
 from app.store.tables import (
     alert_messages,
     api_keys,
     events,
     forecasts,
     metadata,
-    observations,
+    record_blocks,
     rules,
     sessions,
     submissions,
@@ -73,29 +73,23 @@ def carry_over(connection: sa.Connection, before: Outlasting) -> None:
         key = api_keys.update().where(api_keys.c.digest == digest)
         connection.execute(key.values(revoked_at=moment))
     modified_s = max(before.last_modified_s, Outlasting.load(connection).last_modified_s)
-    void = {"outdated": True, "valid_to_s": 0, "digest": "", "modified_s": modified_s}
+    void = {"inputs": 0, "digest": "", "modified_s": modified_s}
     connection.execute(forecasts.update().values(void))
 
 
 def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress) -> int:
     """Give the count of values. `source` must be a snapshot, and `target` a write transaction."""
+    count = 0
     for table in reversed(metadata.sorted_tables):
         target.execute(table.delete())
-    for table in metadata.sorted_tables:
-        if table not in (observations, sessions):
-            rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
-            for part in rows.mappings().partitions():
-                target.execute(table.insert(), [dict(row) for row in part])
-            dialects.continue_ids(target, table)
-    station, as_text = observations.c.station_id, cache(date.isoformat)
-    values = observations.select().where(station == sa.bindparam("id"))
-    count, (ids,) = 0, (key.column for key in station.foreign_keys)
-    for id_ in progress(source.scalars(sa.select(ids).order_by(ids)).all()):
-        found = [
-            (s, as_text(d), *rest) for s, d, *rest in source.execute(values, {"id": id_}).all()
-        ]
-        dialects.bulk_insert(target, observations, found)
-        count += len(found)
+    for table in progress([table for table in metadata.sorted_tables if table is not sessions]):
+        rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
+        for part in rows.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in part])
+            if table is record_blocks:
+                held = [Block(row["station_id"], row["number"], row["body"]) for row in part]
+                count += int((~rows_of(held)[0]["replaced"]).sum())
+        dialects.continue_ids(target, table)
     return count
 
 
@@ -111,4 +105,4 @@ def saved_files(connection: sa.Connection) -> Iterator[tuple[str, bytes]]:
 
 
 def is_a_store(connection: sa.Connection) -> bool:
-    return sa.inspect(connection).has_table(observations.name)
+    return sa.inspect(connection).has_table(submissions.name)

@@ -29,6 +29,7 @@ _OVERLAPPING = (
         _given.last_day >= sa.bindparam("first"),
     )
 )
+_INSERT = given_values.insert()
 _IMPORTED = sa.select(_OVERLAPPING.where(submissions.c.import_id.is_not(None)).exists())
 
 
@@ -39,20 +40,37 @@ class Given(NamedTuple):
     readings: Readings
 
 
-def save(connection: sa.Connection, readings: Readings, submission_ids: NDArray[np.int64]) -> None:
-    """Keep values that are sorted by station and day, each under its submission."""
+class Encoded(NamedTuple):
+    """One station's values from a submission that has no id yet."""
+
+    station_id: str
+    source: int  # its place among those that are stored together
+    first_day: date
+    last_day: date
+    body: bytes
+
+
+def encode(readings: Readings, sources: NDArray[np.int64]) -> list[Encoded]:
+    """Encode values that are sorted by station and day, each under its source."""
+    return [
+        Encoded(part.station[0], source, part.day[0].item(), part.day[-1].item(), _encode(part))
+        for source in np.unique(sources).tolist()
+        for part in _by_station(readings[sources == source])
+    ]
+
+
+def save(connection: sa.Connection, encoded: Sequence[Encoded], new_ids: Sequence[int]) -> None:
     rows = [
         {
-            "station_id": part.station[0],
-            "submission_id": id_,
-            "first_day": part.day[0].item(),
-            "last_day": part.day[-1].item(),
-            "body": _encode(part),
+            "station_id": id_,
+            "submission_id": new_ids[source],
+            "first_day": first,
+            "last_day": last,
+            "body": body,
         }
-        for id_ in np.unique(submission_ids).tolist()
-        for part in _by_station(readings[submission_ids == id_])
+        for id_, source, first, last, body in encoded
     ]
-    connection.execute(given_values.insert(), rows)
+    connection.execute(_INSERT, rows)
 
 
 def load(connection: sa.Connection, station_id: str, first: date, last: date) -> list[Given]:
@@ -60,13 +78,25 @@ def load(connection: sa.Connection, station_id: str, first: date, last: date) ->
     chosen = {"ids": [station_id], "first": first, "last": last}
     rows = connection.execute(_OVERLAPPING.order_by(_given.submission_id), chosen)
     return [
-        Given(id_, of, overwrite, _decode(station_id, body)) for id_, of, overwrite, body in rows
+        Given(id_, of, overwrite, decode(station_id, body)) for id_, of, overwrite, body in rows
     ]
 
 
-def overlaps_an_import(connection: sa.Connection, readings: Readings) -> bool:
-    days = {"first": readings.day.min().item(), "last": readings.day.max().item()}
-    return bool(connection.scalar(_IMPORTED, {"ids": readings.station_ids()} | days))
+def overlaps_an_import(connection: sa.Connection, encoded: Sequence[Encoded]) -> bool:
+    chosen = {
+        "ids": list({each.station_id for each in encoded}),
+        "first": min(each.first_day for each in encoded),
+        "last": max(each.last_day for each in encoded),
+    }
+    return bool(connection.scalar(_IMPORTED, chosen))
+
+
+def size(connection: sa.Connection, import_id: int) -> int:
+    """Return the bytes that are kept of an import, as a measure of the work to undo it."""
+    lengths = sa.select(sa.func.sum(sa.func.length(_given.body))).join_from(
+        given_values, submissions
+    )
+    return connection.scalar(lengths.where(submissions.c.import_id == import_id)) or 0
 
 
 def spans(connection: sa.Connection, submission_ids: Sequence[int]) -> list[tuple[str, date, date]]:
@@ -93,7 +123,7 @@ def _encode(readings: Readings) -> bytes:
     return zlib.compress(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY), level=1)
 
 
-def _decode(station_id: str, body: bytes) -> Readings:
+def decode(station_id: str, body: bytes) -> Readings:
     return Readings.join(
         Readings(
             np.full(len(values), station_id, object),

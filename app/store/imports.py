@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.core.readings import Readings
-from app.core.variables import MODELLED
-from app.store.tables import earlier_values, observations, submissions
+from app.store.tables import submissions
 
 
 class Import(NamedTuple):
@@ -19,34 +17,6 @@ class Import(NamedTuple):
     first_day: date | None
     last_day: date | None
     undone_at: datetime | None
-
-
-def _same_day(one: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[bool]:
-    return sa.and_(one.c.station_id == other.c.station_id, one.c.day == other.c.day)
-
-
-_current, _earlier = observations.c, earlier_values.c
-_SAME_VALUE = _same_day(observations, earlier_values) & (_current.variable == _earlier.variable)
-
-_mark = observations.alias("mark")
-_WAS_MODEL_OUTPUT = sa.and_(
-    _same_day(_mark, earlier_values),
-    _mark.c.variable == MODELLED,
-    _mark.c.value.is_distinct_from(1),
-    _mark.c.submission_id > _earlier.submission_id,
-)
-_BY_HAND = (
-    sa.select(*_current["station_id", "day", "variable", "value"])
-    .join_from(earlier_values, observations, _SAME_VALUE)
-    .join(submissions, submissions.c.id == _current.submission_id)
-    .where(_earlier.station_id.in_(sa.bindparam("ids")), submissions.c.import_id.is_(None))
-    .where(_earlier.value.is_distinct_from(_current.value), ~sa.exists().where(_WAS_MODEL_OUTPUT))
-)
-
-
-def corrected_by_hand(connection: sa.Connection, ids: Sequence[str]) -> Readings:
-    """Values that come from no file, and that replaced another reading."""
-    return Readings.from_rows(connection.execute(_BY_HAND, {"ids": ids}).all())
 
 
 def mark_changed(connection: sa.Connection, import_ids: Sequence[int]) -> None:

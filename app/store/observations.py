@@ -1,6 +1,6 @@
 """Reading observed values, and every value that they replaced."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -8,22 +8,15 @@ import numpy as np
 import sqlalchemy as sa
 
 from app.core.readings import Readings
-from app.core.variables import MODELLED, RAIN
-from app.store.tables import earlier_values, observations, submissions
+from app.core.record import Grid
+from app.core.variables import CODES, NAMES, RAIN_QUALIFIERS
+from app.store import blocks
+from app.store.tables import record_blocks, submissions
 
-_LISTED_DAYS = 1_000
+# Bounds the memory of a long read, and the time for which it holds Python's lock.
+_BLOCKS_AT_ONCE = 500
 
-_station, _day, _variable, _value, _submission = observations.c
-_VALUES = sa.select(_station, _day, _variable, _value).where(_station.in_(sa.bindparam("ids")))
-_BETWEEN = _VALUES.where(
-    _day.between(sa.bindparam("first"), sa.bindparam("last")), _submission > sa.bindparam("after")
-)
-_NAMED = _BETWEEN.where(_variable.in_(sa.bindparam("names")))
-_LAST_SUBMISSION = sa.select(sa.func.max(submissions.c.id))
-_WRITTEN = sa.select(
-    sa.func.min(submissions.c.first_day), sa.func.max(submissions.c.last_day)
-).where(submissions.c.id > sa.bindparam("after"))
-_ON_DAYS = _VALUES.where(_day.in_(sa.bindparam("days")))
+_block = record_blocks.c
 
 
 class Change(NamedTuple):
@@ -33,23 +26,26 @@ class Change(NamedTuple):
     source: str
 
 
-def load(
-    connection: sa.Connection, ids: Sequence[str], first: date, last: date, after: int = -1
-) -> Readings:
-    """With `after`, only the values written since that submission."""
-    found = connection.execute(_BETWEEN, {"ids": ids, "first": first, "last": last, "after": after})
-    return Readings.from_rows(found.all())
+def load(connection: sa.Connection, ids: Sequence[str], first: date, last: date) -> Readings:
+    """Return the present values. NaN is one that was corrected to missing."""
+    parts = (blocks.decode(part).present for part in _in_parts(connection, ids, first, last))
+    start, end = np.datetime64(first), np.datetime64(last)
+    return Readings.join(part[(part.day >= start) & (part.day <= end)] for part in parts)
 
 
-def load_named(
-    connection: sa.Connection, ids: Sequence[str], names: Sequence[str], first: date, last: date
-) -> Readings:
-    chosen = {"ids": ids, "names": names, "first": first, "last": last, "after": -1}
-    return Readings.from_rows(connection.execute(_NAMED, chosen).all())
-
-
-def last_submission(connection: sa.Connection) -> int:
-    return connection.scalar(_LAST_SUBMISSION) or 0
+def load_grid(
+    connection: sa.Connection, ids: Sequence[str], variables: Sequence[str], first: date, last: date
+) -> Grid:
+    grid, names = Grid.empty(variables, ids, first, last), (*variables, *RAIN_QUALIFIERS)
+    layers, columns = np.full(len(NAMES), -1), {id_: column for column, id_ in enumerate(ids)}
+    layers[[CODES[name] for name in names]] = range(len(names))
+    for part in _in_parts(connection, ids, first, last):
+        rows, place, days = blocks.rows_of(part)
+        layer, row = layers[rows["variable"]], grid.rows(days)
+        column = np.array([columns[block.station_id] for block in part], np.int64)[place]
+        keep = ~rows["replaced"] & (layer >= 0) & (row >= 0) & (row < grid.values.shape[1])
+        grid.values[layer[keep], row[keep], column[keep]] = rows["value"][keep]
+    return grid
 
 
 def last_received(connection: sa.Connection) -> datetime | None:
@@ -58,72 +54,59 @@ def last_received(connection: sa.Connection) -> datetime | None:
     return moment
 
 
-def days_written(connection: sa.Connection, after: int) -> tuple[date, date]:
-    """Every value written since that submission lies between these days."""
-    first, last = connection.execute(_WRITTEN, {"after": after}).one()
-    return first or date.min, last or date.max
-
-
 def days_between(
     connection: sa.Connection, ids: Sequence[str], first: date, last: date
 ) -> tuple[date, date] | None:
-    """The first and last of these days on which any of the stations has a value."""
-    ends = sa.select(sa.func.min(_day), sa.func.max(_day))
-    start, end = connection.execute(ends.where(_station.in_(ids), _day.between(first, last))).one()
-    return (start, end) if start else None
+    """Return the first and last of these days on which any of the stations has a value."""
+    overlapping = _block.station_id.in_(ids), _block.last_day >= first, _block.first_day <= last
+    numbers = connection.scalars(sa.select(_block.number).where(*overlapping).distinct()).all()
+    # Only the outermost blocks can overlap the range and yet have no day inside it.
+    ordered = sorted(numbers)
+    keys = {(id_, number) for id_ in ids for number in (*ordered[:2], *ordered[-2:])}
+    _, _, days = blocks.rows_of(blocks.at(connection, keys))
+    days = days[(days >= np.datetime64(first)) & (days <= np.datetime64(last))]
+    return (days.min().item(), days.max().item()) if len(days) else None
 
 
 def reporting(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
-    """Those of these stations that have any value."""
-    return [id_ for id_ in ids if connection.scalar(sa.select(sa.exists().where(_station == id_)))]
+    """Return those of these stations that have any value."""
+    held = sa.select(_block.station_id).where(_block.station_id.in_(ids))
+    return sorted(connection.scalars(held.where(_block.first_day.is_not(None)).distinct()))
 
 
-def has_read_rain(connection: sa.Connection, station_id: str) -> bool:
-    """Say whether the station's own gauge has ever told of a day's rain."""
-    mark = observations.alias("mark")
-    marked = mark.c.variable == MODELLED, mark.c.value == 1
-    modelled = sa.exists().where(mark.c.station_id == _station, mark.c.day == _day, *marked)
-    of_rain = _variable.in_((RAIN, "trace", "rained")), _value.is_not(None)
-    read = sa.exists().where(_station == station_id, *of_rain, ~modelled)
-    return bool(connection.scalar(sa.select(read)))
+def latest_first(connection: sa.Connection, station_id: str) -> Iterator[Readings]:
+    """Yield a station's present values, a block at a time."""
+    numbers = sa.select(_block.number).where(_block.station_id == station_id)
+    for number in connection.scalars(numbers.order_by(_block.number.desc())).all():
+        yield blocks.decode(blocks.at(connection, {(station_id, number)})).present
 
 
 def variables_held(
     connection: sa.Connection, ids: Sequence[str], first: date, last: date
 ) -> set[str]:
-    chosen = _station.in_(ids), _day.between(first, last), _value.is_not(None)
-    return set(connection.scalars(sa.select(_variable).where(*chosen).distinct()))
-
-
-def stored_like(connection: sa.Connection, given: Readings) -> Readings:
-    """Whatever is stored on these days. Two far-apart days do not fetch all between."""
-    days, ids = np.unique(given.day).tolist(), given.station_ids()
-    if len(days) > _LISTED_DAYS:
-        return load(connection, ids, days[0], days[-1])
-    return Readings.from_rows(connection.execute(_ON_DAYS, {"ids": ids, "days": days}).all())
-
-
-def days_held(
-    connection: sa.Connection, station_id: str, first: date, last: date, limit: int
-) -> list[date]:
-    held = sa.select(_day).where(_station == station_id, _day.between(first, last))
-    return list(connection.scalars(held.distinct().order_by(_day).limit(limit)))
+    held: set[int] = set()
+    for id_ in ids:
+        readings = load(connection, [id_], first, last)
+        held.update(np.unique(readings.variable[~np.isnan(readings.value)]).tolist())
+    return {NAMES[code] for code in held}
 
 
 def history(connection: sa.Connection, station_id: str, day: date) -> list[Change]:
-    """Every value that the day has had, oldest first."""
-    values = sa.union_all(
-        *(
-            sa.select(table.c.variable, table.c.value, table.c.submission_id).where(
-                table.c.station_id == station_id, table.c.day == day
-            )
-            for table in (earlier_values, observations)
-        )
-    ).subquery()
-    changes = (
-        sa.select(values.c.variable, values.c.value, *submissions.c["received_at", "source"])
-        .join_from(values, submissions, values.c.submission_id == submissions.c.id)
-        .where(submissions.c.undone_at.is_(None))
-        .order_by(submissions.c.id, values.c.variable)
-    )
-    return [Change(*row) for row in connection.execute(changes)]
+    """Return every value that the day has had, oldest first."""
+    versions = blocks.decode(blocks.between(connection, [station_id], day, day))
+    versions = versions[versions.readings.day == np.datetime64(day)]
+    ids = versions.submission.tolist()
+    about = sa.select(*submissions.c["id", "received_at", "source"])
+    senders = {
+        id_: rest for id_, *rest in connection.execute(about.where(submissions.c.id.in_(set(ids))))
+    }
+    ordered = sorted(zip(ids, versions.readings.rows(), strict=True), key=lambda v: (v[0], v[1][2]))
+    return [Change(name, value, *senders[id_]) for id_, (_, _, name, value) in ordered]
+
+
+def _in_parts(
+    connection: sa.Connection, ids: Sequence[str], first: date, last: date
+) -> Iterator[list[blocks.Block]]:
+    step = max(_BLOCKS_AT_ONCE // max(blocks.number_of(last) - blocks.number_of(first) + 1, 1), 1)
+    for start in range(0, len(ids), step):
+        yield blocks.between(connection, ids[start : start + step], first, last)

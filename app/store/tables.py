@@ -44,12 +44,29 @@ stations = sa.Table(
     sa.Column("aliases", sa.JSON, nullable=False),
 )
 
-# A token that changes whenever the named thing does, so workers know to drop their copies.
-versions = sa.Table(
-    "versions",
+# One row, whose columns `setup.Tokens` explains. Workers read it to know when to drop their copies.
+state = sa.Table(
+    "state",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("token", sa.Text, nullable=False),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("stations", sa.Text, nullable=False),
+    sa.Column("verdicts", sa.Text, nullable=False),
+    sa.Column("restore_number", sa.BigInteger, nullable=False),
+    sa.Column("changes", sa.BigInteger, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("due_s", sa.Double, nullable=False),  # this and the next are by the service's clock
+    sa.Column("done_at_s", sa.Double, nullable=False, server_default="0"),
+    sa.Column("asked", sa.BigInteger, nullable=False),  # the change that last asked for it
+    sa.Column("seen", sa.BigInteger, nullable=False, server_default="-1"),  # by its last run
+    sa.Column("holder", sa.Text, nullable=False, server_default=""),
+    sa.Column("leased_until_s", sa.Double, nullable=False, server_default="0"),
+    sa.Column("finished_s", sa.Double, nullable=False, server_default="0"),
 )
 
 # A request or a file, and the days within which its values lie.
@@ -78,27 +95,16 @@ given_values = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
-# NULL is a value that was corrected to missing. `submission_id` has no foreign key, whose
-# check on every row would slow imports; one class writes both tables.
-observations = sa.Table(
-    "observations",
+# `blocks.py` has the body's format. `version` is the change that last wrote it.
+record_blocks = sa.Table(
+    "record_blocks",
     metadata,
     sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
-    sa.Column("day", sa.Date, primary_key=True),
-    sa.Column("variable", sa.Text, primary_key=True),
-    sa.Column("value", sa.Double),
-    sa.Column("submission_id", sa.Integer, nullable=False),
-    sqlite_with_rowid=False,
-)
-
-earlier_values = sa.Table(
-    "earlier_values",
-    metadata,
-    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
-    sa.Column("day", sa.Date, primary_key=True),
-    sa.Column("variable", sa.Text, primary_key=True),
-    sa.Column("submission_id", sa.ForeignKey(submissions.c.id), primary_key=True),
-    sa.Column("value", sa.Double),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("version", sa.BigInteger, nullable=False, index=True),
+    sa.Column("first_day", sa.Date),
+    sa.Column("last_day", sa.Date),
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
 # Each station's live forecast. The blobs are last, so SQLite reads the rest without them.
@@ -106,16 +112,17 @@ forecasts = sa.Table(
     "forecasts",
     metadata,
     sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
-    sa.Column("outdated", sa.Boolean, nullable=False),
     sa.Column("valid_from_s", sa.Double, nullable=False),
     sa.Column("valid_to_s", sa.Double, nullable=False),
     sa.Column("modified_s", sa.BigInteger, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("inputs", sa.BigInteger, nullable=False),
+    sa.Column("published", sa.BigInteger, nullable=False, index=True),
     sa.Column("body", sa.LargeBinary, nullable=False),
-    sa.Column("members", sa.LargeBinary),
-    sa.Column("outlook", sa.LargeBinary),
-    sa.Column("prospect", sa.LargeBinary),
+    sa.Column("members", sa.LargeBinary, nullable=False),
+    sa.Column("outlook", sa.LargeBinary, nullable=False),
+    sa.Column("prospect", sa.LargeBinary, nullable=False),
 )
 
 archive = sa.Table(
@@ -184,7 +191,6 @@ watches = sa.Table(
     "watches",
     metadata,
     sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
-    sa.Column("due_s", sa.Double, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("gauge", sa.Text, nullable=False),
 )

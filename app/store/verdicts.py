@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from app.core.readings import Readings, Row
 from app.core.screening import Verdict, Verdicts
+from app.store import setup
 from app.store.tables import verdicts
 
 
@@ -29,6 +30,7 @@ _BETWEEN = _ALL.where(verdicts.c.day.between(sa.bindparam("first"), sa.bindparam
 def save(connection: sa.Connection, rulings: Sequence[Ruling]) -> None:
     if rulings:
         connection.execute(verdicts.insert(), [ruling._asdict() for ruling in rulings])
+        setup.mark_changed(connection, "verdicts")
 
 
 def latest(connection: sa.Connection, first: date, last: date) -> dict[Row, Verdict]:

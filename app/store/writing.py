@@ -1,9 +1,11 @@
-"""Storing observed values, each with its source and whatever it replaced."""
+"""Storing observed values, each with its source and whatever it replaced.
+
+The work is done in a `Draft`, which needs no lock. Its commit is short.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,28 +16,16 @@ from numpy.typing import NDArray
 from app.core.distribution import Floats
 from app.core.merging import Merge, Outcome, merge
 from app.core.readings import Readings, station_days
-from app.store import given, imports
-from app.store.dialects import bulk_insert
-from app.store.observations import stored_like
-from app.store.tables import earlier_values, observations, submissions
+from app.core.variables import CODES, MODELLED
+from app.store import blocks, given, jobs, setup
+from app.store.blocks import PENDING_ID, Encoded, Key, Versions
+from app.store.jobs import Kind
+from app.store.tables import submissions
 
 _BATCH_VALUES = 20_000
 _NOTHING = Readings.from_rows([])
 
-_station, _day, _variable, *_ = observations.c
-_ONE_VALUE = sa.and_(
-    _station == sa.bindparam("id"), _day == sa.bindparam("on"), _variable == sa.bindparam("name")
-)
-_KEEP_EARLIER = earlier_values.insert().from_select(
-    observations.c.keys(), observations.select().where(_ONE_VALUE)
-)
-_CORRECT = (
-    observations.update()
-    .where(_ONE_VALUE)
-    .values(value=sa.bindparam("to"), submission_id=sa.bindparam("by"))
-)
-_SUBMIT = submissions.insert().returning(submissions.c.id)
-_OWN = submissions.update().where(submissions.c.id.in_(sa.bindparam("ids")))
+_SUBMIT = submissions.insert().returning(submissions.c.id, sort_by_parameter_order=True)
 
 
 @dataclass
@@ -54,32 +44,34 @@ class Submission(NamedTuple):
     last_day: date
 
 
-class Writer:
-    """Stores one request, or one import's files, in the caller's transaction."""
+class Draft:
+    """The changes that some requests, or one import's files, would make to the record."""
 
     def __init__(
         self,
         connection: sa.Connection,
         sources: Sequence[Submission],
-        now: datetime,
         *,
         importing: bool = False,
         overwrite: bool = False,
-        dry_run: bool = False,
     ) -> None:
-        self._connection, self._sources, self._now = connection, sources, now
-        self._importing, self._overwrite, self._dry_run = importing, overwrite, dry_run
-        self._ids: list[int] = []
-        self._changed = False
-        self.tally = Tally()
+        self._sources, self._importing, self._overwrite = sources, importing, overwrite
+        self._seen = setup.tokens(connection)
+        self._blocks: dict[Key, Encoded] = {}
+        self._given: list[given.Encoded] = []
+        self._days = np.zeros((len(sources), len(Outcome)), np.int64)
+        self._changes = np.zeros(len(sources), bool)
 
     @property
-    def import_id(self) -> int | None:
-        """The import's id, once it has changed something."""
-        return self._ids[0] if self._importing and self._changed else None
+    def changed(self) -> bool:
+        return bool(self._changes.any())
 
-    def save(
-        self, readings: Readings, source: NDArray[np.int32]
+    def tally(self, source: int | None = None) -> Tally:
+        """Count the days of one source, or of all."""
+        return Tally(*(self._days.sum(axis=0) if source is None else self._days[source]).tolist())
+
+    def add(
+        self, connection: sa.Connection, readings: Readings, source: NDArray[np.int32]
     ) -> tuple[NDArray[np.int8], Floats]:
         """Return each value's outcome, and what was stored in its place. Repeats must agree.
 
@@ -87,90 +79,112 @@ class Writer:
         """
         keys, order = np.unique(readings.keys(readings.station_ids()), return_index=True)
         outcome, before = np.zeros(len(readings), np.int8), np.full(len(readings), np.nan)
-        keep_corrections = self._importing and not self._overwrite
         for part in _whole_stations(readings.station[order]):
-            batch = readings[rows := order[part]]
-            result = merged(self._connection, batch, keep_corrections=keep_corrections)
-            outcome[rows], before[rows] = result.outcome, result.before
+            rows = order[part]
+            batch, sources = readings[rows], source[rows].astype(np.int64)
+            merged = self._apply(connection, batch, sources)
+            outcome[rows], before[rows] = merged.outcome, merged.before
             _, days = np.unique(station_days(keys[part]), return_index=True)
-            by_day = np.maximum.reduceat(result.outcome, days)
-            for each, count in zip(Outcome, np.bincount(by_day).tolist(), strict=False):
-                vars(self.tally)[each.name.lower()] += count
-            if not self._dry_run:
-                self._store(batch, result, source[rows])
+            np.add.at(self._days, (sources[days], np.maximum.reduceat(merged.outcome, days)), 1)
+            self._given += given.encode(batch, sources)
         return outcome, before
 
-    def _store(self, batch: Readings, result: Merge, source: NDArray[np.int32]) -> None:
-        connection, changes = self._connection, bool((result.outcome >= Outcome.STORED).any())
+    def commit(self, connection: sa.Connection, now: datetime) -> int | None:
+        """Store it, in a write transaction. Return the import's id, if it changed anything."""
+        tokens = setup.tokens(connection)
+        setup.require_same_store(tokens, self._seen)
+        if tokens.changes != self._seen.changes:
+            self._redo(connection, blocks.changed_since(connection, self._seen.changes))
+        changed = self.changed
+        if not self._given:
+            return None
         # A report that changes nothing can only come to matter when an import is undone.
-        if not (changes or self._importing or given.overlaps_an_import(connection, batch)):
-            return
-        if not self._ids:
-            self._submit(changed=changes)
-        elif changes and not self._changed:
-            connection.execute(_OWN.values(changed=True), {"ids": self._ids})
-        self._changed |= changes
-        submission_ids = np.array(self._ids)[source]
-        given.save(connection, batch, submission_ids)
-        write(connection, batch, result, submission_ids)
-
-    def _submit(self, *, changed: bool) -> None:
-        about = {"received_at": self._now, "overwrite": self._overwrite, "changed": changed}
-        entries = (source._asdict() | about for source in self._sources)
-        self._ids = [self._connection.execute(_SUBMIT, entry).scalar_one() for entry in entries]
+        if not (changed or self._importing or given.overlaps_an_import(connection, self._given)):
+            return None
+        about = {"received_at": now, "overwrite": self._overwrite}
+        entries = [
+            source._asdict() | about | {"changed": changed if self._importing else changes}
+            for source, changes in zip(self._sources, self._changes.tolist(), strict=True)
+        ]
+        ids = connection.scalars(_SUBMIT, entries).all()
         if self._importing:
-            self._connection.execute(_OWN.values(import_id=self._ids[0]), {"ids": self._ids})
+            parts = submissions.update().where(submissions.c.id.in_(ids))
+            connection.execute(parts.values(import_id=ids[0]))
+        given.save(connection, self._given, ids)
+        if changed:
+            jobs.ask(connection, Kind.REPORT, list({each.station_id for each in self._given}))
+        blocks.save(connection, self._blocks, setup.count_change(connection), ids)
+        return ids[0] if self._importing and changed else None
+
+    def _apply(
+        self, connection: sa.Connection, batch: Readings, sources: NDArray[np.int64]
+    ) -> Merge:
+        keys = blocks.keys_of(batch)
+        versions, merged = applied(
+            blocks.decode(blocks.at(connection, keys)),
+            batch,
+            PENDING_ID + sources,
+            imported=self._importing,
+            keep_corrections=self._importing and not self._overwrite,
+        )
+        self._blocks |= blocks.encode(versions, keys)
+        self._changes[sources[merged.outcome >= Outcome.STORED]] = True
+        return merged
+
+    def _redo(self, connection: sa.Connection, written_meanwhile: set[Key]) -> None:
+        """Work out again the blocks that others have changed. The counts stay the first ones."""
+        overtaken = written_meanwhile & self._blocks.keys()
+        for station_id in {id_ for id_, _ in overtaken}:
+            parts = [each for each in self._given if each.station_id == station_id]
+            values = [given.decode(station_id, each.body) for each in parts]
+            sources = np.repeat([each.source for each in parts], [*map(len, values)])
+            readings = Readings.join(values)
+            numbers = [number for id_, number in overtaken if id_ == station_id]
+            rows = np.argsort(readings.keys([station_id]))
+            rows = rows[np.isin(blocks.numbers_of(readings.day[rows]), numbers)]
+            self._apply(connection, readings[rows], sources[rows])
 
 
-def merged(connection: sa.Connection, batch: Readings, *, keep_corrections: bool) -> Merge:
-    """Work out what sorted values would do to the store. Nothing is written."""
-    stored, protected = stored_like(connection, batch), _NOTHING
-    if len(stored) and keep_corrections:
-        protected = imports.corrected_by_hand(connection, batch.station_ids())
-    return merge(batch, stored, protected)
-
-
-def write(
-    connection: sa.Connection, batch: Readings, result: Merge, submission_ids: NDArray[np.int64]
-) -> None:
-    """Carry out a merge. `submission_ids` has an entry for each value of the batch."""
-    _insert(connection, batch[result.inserts], submission_ids[result.inserts])
-    _correct(connection, batch[result.updates], submission_ids[result.updates])
-    _correct(connection, result.cleared, submission_ids[result.cleared_by])
-
-
-def save(
-    connection: sa.Connection,
-    readings: Readings,
-    source: str,
-    now: datetime,
+def applied(
+    versions: Versions,
+    batch: Readings,
+    submission_ids: NDArray[np.int64],
     *,
-    dry_run: bool = False,
-) -> Tally:
-    """Values that come from no file."""
-    if not len(readings):
-        return Tally()
-    submission = Submission(source, readings.day.min().item(), readings.day.max().item())
-    writer = Writer(connection, [submission], now, dry_run=dry_run)
-    writer.save(readings, np.zeros(len(readings), np.int32))
-    return writer.tally
+    imported: bool,
+    keep_corrections: bool,
+) -> tuple[Versions, Merge]:
+    """Return the versions with a sorted batch merged in. It has a submission for each value."""
+    nearby = np.flatnonzero(np.isin(versions.readings.day, batch.day))
+    held = versions[nearby]
+    merged = merge(batch, held.present, _corrected_by_hand(held) if keep_corrections else _NOTHING)
+    written = merged.inserts | merged.updates
+    new = Readings.join([batch[written], merged.cleared])
+    replaced = versions.replaced.copy()
+    if merged.updates.any() or len(merged.cleared):
+        ids = batch.station_ids()
+        replaced[nearby] |= np.isin(held.readings.keys(ids), new.keys(ids))
+    senders = np.concatenate([submission_ids[written], submission_ids[merged.cleared_by]])
+    added = Versions(new, senders, np.full(len(new), imported), np.zeros(len(new), bool))
+    return Versions.join(replace(versions, replaced=replaced), added), merged
 
 
-def _insert(connection: sa.Connection, new: Readings, submission_ids: NDArray[np.int64]) -> None:
-    if len(new):
-        as_text = cache(date.isoformat)
-        pairs = zip(new.rows(), submission_ids.tolist(), strict=True)
-        rows = ((id_, as_text(day), name, value, by) for (id_, day, name, value), by in pairs)
-        bulk_insert(connection, observations, rows)
-
-
-def _correct(connection: sa.Connection, new: Readings, submission_ids: NDArray[np.int64]) -> None:
-    if len(new):
-        rows = list(zip(new.rows(), submission_ids.tolist(), strict=True))
-        places = [{"id": id_, "on": day, "name": name} for (id_, day, name, _), _ in rows]
-        connection.execute(_KEEP_EARLIER, places)
-        values = [at | {"to": r[3], "by": by} for at, (r, by) in zip(places, rows, strict=True)]
-        connection.execute(_CORRECT, values)
+def _corrected_by_hand(versions: Versions) -> Readings:
+    """Return the present values that come from no file, and that replaced another reading."""
+    if not versions.replaced.any():
+        return _NOTHING
+    readings, present = versions.readings, ~versions.replaced
+    keys = readings.keys(readings.station_ids())
+    distinct, key = np.unique(keys, return_inverse=True)
+    days, day = np.unique(station_days(keys), return_inverse=True)
+    value = np.nan_to_num(readings.value, nan=np.inf)
+    present_value = np.zeros(len(distinct))
+    present_value[key[present]] = value[present]
+    # What was written before the day's mark of model output was cleared was no reading.
+    unmarked = present & (readings.variable == CODES[MODELLED]) & (readings.value != 1)
+    readings_from = np.zeros(len(days), np.int64)
+    readings_from[day[unmarked]] = versions.submission[unmarked]
+    other_reading = (value != present_value[key]) & (versions.submission >= readings_from[day])
+    return readings[present & ~versions.imported & np.isin(key, key[other_reading])]
 
 
 def _whole_stations(ids: NDArray[np.object_]) -> Iterator[slice]:

@@ -14,7 +14,7 @@ from app.core.quality import impossible
 from app.core.raindays import DAY, EARLIEST_DAY
 from app.core.readings import Readings
 from app.core.variables import RAIN, WEATHER
-from app.forecasting import ingest
+from app.forecasting.ingest import Intake
 from app.store import observations
 from app.web.grid import Grid
 from app.web.visits import Form, Observer, Reader, Visit, redirect
@@ -53,12 +53,12 @@ def post_grid(
             cell.fault = language.say("the minimum is above the maximum")
     if any(cell.fault for cell in grid.cells.values()):
         return _page(visit, grid, columns, 422)
-    for flag in ingest.rehearse(board.desk, readings, str).flags:
+    intake: Intake = visit.request.app.state.intake
+    for flag in intake.rehearse(readings, str).flags:
         grid.cells[flag.station, flag.field].doubt = language.say(flag.cause)
     if any(cell.doubt and not cell.confirmed for cell in grid.cells.values()):
         return _page(visit, grid, columns)
-    receipt = ingest.report(board.desk, readings, f"key {caller.name}", str)
-    board.show(receipt.issued)
+    receipt = intake.report(readings, f"key {caller.name}", str)
     saved = receipt.tally.stored + receipt.tally.corrected
     return redirect("/console/data", date=day, columns=columns, done=saved)
 

@@ -59,11 +59,10 @@ async def post_files(visit: Observer) -> Response:
 
 
 @router.post("/console/imports/{number}/undo")
-def undo(
+async def undo(
     visit: Reviewer, number: Annotated[int, Path(ge=1, le=importing.LAST_ID)], _: Form
 ) -> Response:
-    importing.undo_import(visit.board.desk, number)
-    visit.board.refresh()
+    await records.undo_import(visit.holder(Role.REVIEWER), number, visit.board, visit.request)
     return redirect("/console/files", done="undone")
 
 

@@ -11,7 +11,6 @@ from app.core.errors import FieldError
 from app.core.raindays import DAY
 from app.core.readings import Readings
 from app.core.variables import CODES, FILED, MODELLED, RAIN, RAIN_QUALIFIERS, SO_FAR
-from app.forecasting import ingest
 from app.web.entry import require_within_record
 from app.web.visits import Form, Observer, Reader, redirect
 
@@ -48,5 +47,5 @@ def erase(visit: Observer, name: str, day: IsoDay, form: Form) -> Response:
     if form.get("field") not in _ERASED:
         raise FieldError.at("field", "is not one that can be erased")
     readings = Readings.from_rows([(id_, day, each, None) for each in _ERASED[form["field"]]])
-    board.show(ingest.report(board.desk, readings, f"key {caller.name}", lambda _: "date").issued)
+    visit.request.app.state.intake.report(readings, f"key {caller.name}", lambda _: "date")
     return redirect(f"/console/data/{id_}/{day}", done="erased")

@@ -13,14 +13,15 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from markupsafe import Markup
 
+from app.alerts import silence
 from app.alerts.documents import Alert
 from app.alerts.rules import Level
-from app.alerts.watch import Watch
 from app.core.errors import UnavailableError
 from app.core.routing import CLASSES
 from app.core.stations import Register, Station
 from app.forecasting.document import Day
 from app.inference.fallback import LEADS
+from app.jobs.catching_up import Watch
 from app.store import alerts
 from app.store.forecasts import Issued
 from app.web import pages
@@ -144,7 +145,11 @@ async def get_overview(
     def page() -> Response:
         view = board.view
         active, covered = active_alerts(visit), view.forecaster.network.places
-        snapshot = Snapshot(view.register, covered, shown, active, state.watch.mark.never_reported)
+        new: list[str] = []
+        if active is not None:
+            with board.desk.database.read() as connection:
+                _, new = silence.unreported(connection, view)
+        snapshot = Snapshot(view.register, covered, shown, active, new)
         body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
         return visit.page("overview.html", body=body)
 
@@ -154,7 +159,7 @@ async def get_overview(
 def active_alerts(visit: Visit, station_id: str | None = None) -> list[Alert] | None:
     """The gravest first. None where they cannot be known, which must not read as none."""
     watch: Watch = visit.request.app.state.watch
-    if watch.board.cut_off or not watch.ticker.healthy:
+    if not watch.keeps_up:
         return None
     try:
         watch.catch_up()

@@ -9,8 +9,7 @@ from pydantic import TypeAdapter
 
 from app.alerts.documents import Review, Seen
 from app.alerts.reviews import decide
-from app.alerts.watch import Watch
-from app.api.flags import MAX_REASON, Judgement
+from app.api.flags import MAX_REASON, Judgement, judge_and_reissue
 from app.api.inputs import IsoDay, validate
 from app.core.access import Role
 from app.core.errors import ConflictError, FieldError, NotFoundError
@@ -19,6 +18,7 @@ from app.core.routing import CLASSES, Intensity, Ruling
 from app.core.stations import Station
 from app.forecasting import checking, review
 from app.forecasting.document import Forecast
+from app.jobs.catching_up import Watch
 from app.store import reviews
 from app.web.visits import Form, Reader, Reviewer, Visit, redirect
 
@@ -52,14 +52,15 @@ def post_decision(visit: Reviewer, name: str, day: IsoDay, form: Form) -> Respon
         if len(reason) > MAX_REASON or "\0" in reason:
             raise FieldError.at(say("Reason"), say("use at most {n} characters", n=MAX_REASON))
         given = *_CHOICES[form["choice"]], reason or NO_REASON, source, _seen(form)
-        visit.board.show(decide(watch.desk, station.id, day, *given)[1])
+        decide(watch.desk, station.id, day, *given)
     except (FieldError, ConflictError) as error:
         conflict = isinstance(error, ConflictError)
         # The message says what has changed, so the form that comes back has seen that.
         seen = seen_now(visit, station, day) if conflict else _seen(form)
         draft = {"station": station, "date": day, "reason": reason, "fault": str(error)}
         return _page(visit, 409 if conflict else 422, draft=draft | {"seen": seen})
-    watch.step()
+    watch.board.reissue([station.id])
+    watch.note_write()
     return redirect("/console/reviews", done="decided")
 
 
@@ -73,7 +74,8 @@ def post_verdict(visit: Reviewer, name: str, form: Form) -> Response:
     )
     source = f"key {visit.holder(Role.REVIEWER).name}"
     try:
-        visit.board.show(review.judge(visit.board.desk, name, [decision], source))
+        id_ = visit.board.register().find(name).id
+        judge_and_reissue(visit.request.app.state.watch, id_, [decision], source)
     except (ConflictError, NotFoundError) as error:
         return _page(visit, 409, fault=str(error))
     return redirect("/console/reviews", done="judged")

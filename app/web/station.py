@@ -15,7 +15,7 @@ from app.core.errors import UnavailableError
 from app.core.raindays import DAY
 from app.core.reader import RecordReader, judged_values
 from app.core.stations import Station
-from app.core.variables import RAIN, RAIN_QUALIFIERS
+from app.core.variables import RAIN
 from app.forecasting.desk import why_uncovered
 from app.forecasting.document import Day, Forecast, with_members
 from app.forecasting.explain import ExplainedDay, Explanation
@@ -33,8 +33,6 @@ from app.web.visits import Open, Visit
 router = APIRouter()
 
 RECENT_DAYS = 21
-
-_OF_RAIN = (RAIN, *RAIN_QUALIFIERS)
 
 
 class PastDay(NamedTuple):
@@ -93,7 +91,7 @@ def _recent(visit: Visit, station: Station) -> list[PastDay]:
     last = station.calendar.last_rain_day(desk.clock())
     days = [last - n * DAY for n in reversed(range(RECENT_DAYS))]
     with desk.database.read() as connection:
-        stored = observations.load_named(connection, [station.id], _OF_RAIN, days[0], last)
+        stored = observations.load(connection, [station.id], days[0], last)
         judged = verdicts.standing(connection, days[0], last)
     reader = RecordReader.of(stored, [RAIN], [station.id], (days[0], last), judged)
     rows, amounts = list(stored.rows()), judged_values(stored)

@@ -64,8 +64,6 @@ def upgrade() -> None:
         "DELETE FROM earlier_values WHERE submission_id IN "
         "(SELECT id FROM submissions WHERE undone_at IS NOT NULL)"
     )
-    # The curves that alerts read have a new layout, so each forecast is issued again.
-    op.execute("UPDATE forecasts SET prospect = NULL, outdated = true")
 
 
 def _row(station_id: str, submission_id: int, values: list[Any]) -> dict[str, Any]:

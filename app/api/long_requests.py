@@ -1,0 +1,37 @@
+"""Requests whose work runs in a process of its own, for as long as their client waits."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from app.forecasting.desk import Desk
+from app.jobs.long_tasks import run_in_process
+
+T = TypeVar("T")
+
+
+async def run_for(
+    request: Request, queue: Literal["writes", "exports"], task: Callable[[Desk], T]
+) -> T:
+    """Run a task once the request's body is read. A queue runs one at a time, for its memory."""
+
+    async def in_turn() -> T:
+        async with request.app.state.long_tasks[queue]:
+            return await run_in_process(request.app.state.board.desk, task)
+
+    async def hung_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    work, gone = asyncio.ensure_future(in_turn()), asyncio.ensure_future(hung_up())
+    try:
+        await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            raise ClientDisconnect
+        return work.result()
+    finally:
+        work.cancel()
+        gone.cancel()

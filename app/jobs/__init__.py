@@ -1,0 +1,1 @@
+"""Background work: running the job queue, in a process of its own or on demand."""

@@ -1,0 +1,67 @@
+"""Imports, undos and exports, each in a process that ends with the request for it."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from datetime import datetime
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from anyio import to_thread, wait_readable
+
+from app.core.errors import BrishtiError
+from app.forecasting.desk import Desk
+from app.jobs import scratch
+from app.settings import Settings
+
+T = TypeVar("T")
+
+
+async def run_in_process(desk: Desk, task: Callable[[Desk], T]) -> T:
+    """Run a task, and kill it if this call is cancelled. It and its result must pickle.
+
+    Its clock stands still.
+    """
+    # Not a pool, whose idle processes would keep a large task's memory.
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    arguments = theirs, task, desk.settings, desk.clock(), desk.simulated
+    process = context.Process(target=_work, args=arguments, daemon=True)
+    with ours:
+        with theirs:
+            process.start()
+        try:
+            await wait_readable(ours.fileno())
+            result: T | BrishtiError = await to_thread.run_sync(ours.recv)
+        except EOFError as error:
+            raise BrishtiError("the task's process stopped; the log may have the cause") from error
+        finally:
+            process.kill()
+            asyncio.get_running_loop().run_in_executor(None, process.join)
+    if isinstance(result, BrishtiError):
+        raise result
+    return result
+
+
+def _work(
+    pipe: Connection, task: Callable[[Desk], T], settings: Settings, now: datetime, simulated: bool
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server lets requests finish as it stops
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    os.nice(10)
+    try:
+        pipe.send(task(Desk(settings, lambda: now, simulated=simulated)))
+    except BrishtiError as error:
+        pipe.send(error)
+
+
+def _end_with_the_server() -> None:
+    """Nobody would be told of what it stored."""
+    server = multiprocessing.parent_process()
+    assert server
+    server.join()
+    scratch.remove_abandoned()
+    os._exit(1)

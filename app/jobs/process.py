@@ -1,0 +1,91 @@
+"""The worker's own process, where it shares no lock of Python's with requests."""
+
+import ctypes
+import gc
+import logging.config
+import multiprocessing
+import platform
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from app import logs
+from app.forecasting.desk import Desk
+from app.jobs import scratch
+from app.jobs.worker import Worker
+from app.store import jobs
+
+_STOP_WAIT_S = 8
+_SWITCH_S = 0.0001
+_M_ARENA_MAX = -8
+
+log = logging.getLogger("brishti")
+
+
+def tune_process() -> None:
+    """Set Python up for threads that share work of many small steps."""
+    # With Python's 5 ms, polls and a report that is being stored keep each other waiting.
+    sys.setswitchinterval(_SWITCH_S)
+    if platform.libc_ver()[0] == "glibc":  # or each thread would hoard the memory that it has freed
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def prepare_jobs(desk: Desk) -> None:
+    """Before a start: settings may have changed, and a killed worker may have left things held."""
+    scratch.remove_abandoned()
+    with desk.database.write() as connection:
+        jobs.release_all(connection)
+        jobs.ask_everything(connection)
+
+
+@contextmanager
+def worker_running(desk: Desk) -> Iterator[None]:
+    """Run the jobs until the block ends. Enter it before any thread starts or connection opens.
+
+    The process is forked, so that it shares the models' memory. Where that is not safe, or if the
+    process dies, threads of this one do the work.
+    """
+    if sys.platform != "linux":
+        with Worker(desk).running():
+            yield
+        return
+    gc.freeze()  # or the collector's walks would copy the shared memory
+    process = multiprocessing.get_context("fork").Process(target=_work, args=(desk,))
+    process.start()
+    stopping = threading.Event()
+    with ExitStack() as stack:
+        threading.Thread(
+            target=_take_over, args=(process, desk, stopping, stack), daemon=True
+        ).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            process.terminate()
+            if not wait([process.sentinel], _STOP_WAIT_S):
+                process.kill()
+
+
+def _work(desk: Desk) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops it, once requests have ended
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    logging.config.dictConfig(logs.configuration(every_request=False))
+    tune_process()
+    server = multiprocessing.parent_process()
+    assert server
+    with Worker(desk).running():
+        server.join()
+    scratch.remove_abandoned()  # the server was killed, and could not
+
+
+def _take_over(
+    process: BaseProcess, desk: Desk, stopping: threading.Event, stack: ExitStack
+) -> None:
+    wait([process.sentinel])
+    if not stopping.is_set():
+        log.error("The jobs' process has stopped, so the server runs them itself")
+        stack.enter_context(Worker(desk).running())
