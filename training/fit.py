@@ -43,7 +43,7 @@ def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Ma
     monthly = fit_monthly(network, data, whole_mm, seed)
     files, models, blendings = monthly.files, [], {}
     tables = vars(normals) | vars(monthly.tables) | {"months": monthly.normals}
-    tables["totals"] = normals.totals.astype(np.float16)
+    tables["totals"] = normals.totals[:].astype(np.float16)
     for issue in issues_for(data.record.variables):
         its_models, blendings[issue] = _fit_issue(
             network, data, issue, members, whole_mm, seed, files

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.alerts.documents import Doubt, HeavyReport
 from app.alerts.evidence import Evidence
-from app.core.features import ALL_VIEWS
+from app.core.features import report_weights
 from app.core.raindays import DAY
 from app.core.reader import Reports
 from app.core.readings import Readings
@@ -25,8 +25,6 @@ MOST_REPORTS = 5
 
 # A report that falls below this share of what it was has been taken back, and not just adjusted.
 TAKEN_BACK_SHARE = 0.5
-
-_VIEWS = [ALL_VIEWS.index(view) for view in ("own", "near", "region")]
 
 
 @dataclass(frozen=True)
@@ -51,10 +49,10 @@ class RecentRain:
         record = self._reports.usable
         start = (first - record.first).days
         rain = record.rain[start : start + SKILFUL_DAYS + 1]  # others may have ended the next day
-        weights = network.weights[_VIEWS, place].sum(axis=0)
+        weights = report_weights(network, rain, place)
         row, column = np.nonzero((rain >= CLASS_EDGES_MM[-1]) & (weights > 0))
         # Each day back counts for half.
-        weight = rain[row, column] * weights[column] * 2.0**row
+        weight = rain[row, column] * weights[row, column] * 2.0**row
         chosen = np.argsort(-weight, kind="stable")[:MOST_REPORTS]
         return [
             HeavyReport(

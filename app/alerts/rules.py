@@ -88,7 +88,7 @@ class Rule(Terms):
     """It applies to each of `stations` and `divisions`, or with neither, to every station."""
 
     id: StationId
-    stations: Annotated[list[str], Field(min_length=1, max_length=3_000)] | None = None
+    stations: Annotated[list[str], Field(min_length=1, max_length=10_000)] | None = None
     divisions: Annotated[list[Name], Field(min_length=1, max_length=100)] | None = None
     active: bool = Field(True, strict=True)
 

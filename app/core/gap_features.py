@@ -13,9 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.features import ALL_VIEWS, REBASED, SETTING, WET, features
+from app.core.nearest import Read, Values
 from app.core.network import Network, Places
 from app.core.raindays import DAY, Days, Issue
 from app.core.record import Record
+from app.core.stations import offsets_between
 from app.core.variables import RAIN
 
 # What an estimate stands on. A place here is the sum of the two flags below.
@@ -63,7 +65,7 @@ def gap_features(
     """[day, target, feature]."""
     shared = [name for name in names if name not in _NEAREST_NAMES]
     table = features(shared, network, record, days, targets, Issue.EVENING)
-    nearest = _nearest(network, _on(record, days).rain, targets)
+    nearest = _nearest(network, record, days, targets)
     places = {name: place for place, name in enumerate([*shared, *_NEAREST_NAMES])}
     return np.concatenate([table, nearest], axis=-1).take([places[n] for n in names], axis=-1)
 
@@ -72,23 +74,30 @@ def sources_at_hand(
     network: Network, record: Record, days: Days, targets: Places
 ) -> NDArray[np.int64]:
     """Places in `SOURCES`, as [day, target]."""
-    that_day, day_before = (np.isfinite(_on(record, each).values) for each in (days, days - 1))
-    order, km = network.nearest
-    neighbours = (that_day[0][:, order[targets]] & np.isfinite(km[targets])).any(axis=-1)
-    weather = (that_day | day_before)[1:, :, targets].any(axis=0)
+    others = network.nearest.reporting(_rain_on(record, days), targets, 1)[1]
+    own = record.part(days.min().item() - DAY, days.max().item(), targets)
+    known, rows = np.isfinite(own.values[1:]).any(axis=0), own.rows(days)
+    neighbours, weather = others[..., 0] >= 0, known[rows] | known[rows - 1]
     sources: NDArray[np.int64] = NEIGHBOURS * neighbours + WEATHER * weather
     return sources
 
 
-def _on(record: Record, days: Days) -> Record:
-    """A row for each of these days."""
-    held = record.between(days.min().item(), days.max().item() + DAY)
-    return Record(held.first, held.variables, held.station_ids, held.values[:, held.rows(days)])
+def _rain_on(record: Record, days: Days) -> Read:
+    """Return a `Read` with a row for each of these days."""
+    rows = record.rows(days)
+    held = (rows >= 0) & (rows < len(record.rain))
+
+    def read(part: slice, places: Places) -> Values:
+        rain = np.full((len(rows[part]), len(places)), np.nan, np.float32)
+        rain[held[part]] = record.rain[rows[part][held[part], None], places]
+        return rain
+
+    return read
 
 
-def _nearest(network: Network, rain: NDArray[np.float32], targets: Places) -> NDArray[np.float32]:
-    order, km = network.nearest[0][targets], network.nearest[1][targets]
-    theirs = np.sqrt(rain[:, order]) + 0 * km
-    chosen = np.argsort(np.isnan(theirs), axis=-1, kind="stable")[..., :_NEAREST]
-    root, log_km = (np.take_along_axis(x, chosen, -1) for x in (theirs, np.log1p(km) + 0 * theirs))
+def _nearest(network: Network, record: Record, days: Days, targets: Places) -> NDArray[np.float32]:
+    rain, others = network.nearest.reporting(_rain_on(record, days), targets, _NEAREST)
+    km = np.hypot(*offsets_between(network.position[targets, None], network.position[others]))
+    root = np.sqrt(rain, dtype=np.float32)
+    log_km = np.log1p(km.astype(np.float32)) + 0 * root
     return np.concatenate([root, np.minimum(root, _SOME_ROOT_MM), log_km], axis=-1)

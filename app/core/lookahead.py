@@ -1,12 +1,11 @@
 """The guard against look-ahead: which days had ended at an issue's time."""
 
-from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.network import Network
+from app.core.network import Network, Places
 from app.core.raindays import DAY, Days, Issue
 from app.core.record import Record
 from app.core.variables import CALENDAR_DAY
@@ -14,9 +13,11 @@ from app.core.variables import CALENDAR_DAY
 # A forecast that knows only what had ended at its issue's time, as in training and in scores.
 ON_TIME = timedelta(0)
 
+_EVERYONE = slice(None)
+
 
 def unfinished_days(
-    network: Network, origins: Days, calendar: int, issue: Issue
+    network: Network, origins: Days, calendar: int, issue: Issue, places: Places | slice = _EVERYONE
 ) -> NDArray[np.int64]:
     """How many days up to the origin have not ended at the issue time.
 
@@ -33,11 +34,15 @@ def unfinished_days(
             moment = own.issue_time(origin, issue)
             behind[0, row, place] = max((origin - other.last_rain_day(moment)).days, 0)
             behind[1, row, place] = max((origin + DAY - other.today(moment)).days, least)
-    return behind[..., network.calendar_of]
+    return behind[..., network.calendar_of[places]]
 
 
 def last_ended_days(
-    network: Network, origins: Days, calendar: int, later: timedelta
+    network: Network,
+    origins: Days,
+    calendar: int,
+    later: timedelta,
+    places: Places | slice = _EVERYONE,
 ) -> NDArray[np.int64]:
     """Return the last rain day that each station has ended, `later` after each origin's own end.
 
@@ -50,7 +55,7 @@ def last_ended_days(
         for row, origin in enumerate(origins.tolist() if other != own else ()):
             last = other.last_rain_day(own.rain_day_end(origin) + later)
             ended[row, place] = min((last - origin).days, 1)
-    return ended[:, network.calendar_of]
+    return ended[:, network.calendar_of[places]]
 
 
 def latest_rows(
@@ -60,24 +65,42 @@ def latest_rows(
     calendar: int,
     issue: Issue,
     later: timedelta = ON_TIME,
+    places: Places | slice = _EVERYONE,
 ) -> NDArray[np.int64]:
     """The record's last usable row, as [variable, origin, station].
 
     A forecast that is made `later` than the origin's end also takes the rain days that gauges on
     other calendars have ended and reported since. The record must then run a day past the origins.
+    It holds the stations at `places`.
     """
     origin_rows = record.rows(origins)[:, None]
-    rows = origin_rows - unfinished_days(network, origins, calendar, issue)
+    rows = origin_rows - unfinished_days(network, origins, calendar, issue, places)
     if later and len(network.calendars) > 1:
-        ended = origin_rows + last_ended_days(network, origins, calendar, later)
+        ended = origin_rows + last_ended_days(network, origins, calendar, later, places)
         for row in (ended - 1, ended):
-            reported = ~np.isnan(record.rain[row, network.everyone])
+            reported = ~np.isnan(np.take_along_axis(record.rain, row, axis=0))
             rows[0] = np.where(reported, np.maximum(row, rows[0]), rows[0])
     return rows[[int(name in CALENDAR_DAY) for name in record.variables]]
 
 
-def known_at(network: Network, record: Record, origin: date, calendar: int, issue: Issue) -> Record:
-    """The record without any value whose period had not ended at the issue time."""
+def known_at(
+    network: Network,
+    record: Record,
+    origin: date,
+    calendar: int,
+    issue: Issue,
+    needed_from: date = date.min,
+) -> Record:
+    """Return the record without any value whose period had not ended at the issue time.
+
+    It is copied only if it holds such a value, and then from `needed_from` on.
+    """
     latest = latest_rows(network, record, np.array([origin], "M8[D]"), calendar, issue)
-    ended = np.arange(record.values.shape[1])[:, None] <= latest
-    return replace(record, values=np.where(ended, record.values, np.float32(np.nan)))
+    start = max(int(latest.min()) + 1, 0)
+    unfinished = np.arange(start, record.values.shape[1])[:, None] > latest
+    if not (unfinished & ~np.isnan(record.values[:, start:])).any():
+        return record
+    first = max(record.first, min(needed_from, record.first + start * DAY))
+    known = record.between(first, record.last)
+    known.values[:, -unfinished.shape[1] :][unfinished] = np.nan
+    return known

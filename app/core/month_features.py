@@ -15,10 +15,19 @@ from app.core.distribution import Floats
 from app.core.features import ALL_VIEWS, WET
 from app.core.gauges import wet_days
 from app.core.month_sums import MEANS, RAIN_MM
-from app.core.months import YEAR_MONTHS, Months, by_month, lengths, month_days, month_of_year
-from app.core.network import Network, Places
+from app.core.months import (
+    YEAR_MONTHS,
+    Months,
+    bounds,
+    by_month,
+    lengths,
+    month_days,
+    month_of_year,
+)
+from app.core.network import TARGETS_AT_ONCE, Network, Places
 from app.core.raindays import day_of_year
 from app.core.record import Record
+from app.core.stations import in_parts
 from app.core.variables import RAIN
 
 MonthModel = Literal["neighbours", "weather", "ahead"]
@@ -47,26 +56,27 @@ def month_feature_names(variables: Sequence[str], model: MonthModel) -> list[str
     return [*names, *_SETTING, *["ahead"] * (model == "ahead")]
 
 
-def anomaly_units(network: Network, months: Months) -> Floats:
+def anomaly_units(network: Network, months: Months, places: Places) -> Floats:
     """What a day gains for an anomaly of 1, as [month, station, 2]: wet days, and millimetres.
 
     Rain's unit grows with the root of its normal, as its spread does.
     """
-    rain = np.sqrt(network.normals.months[month_of_year(months), :, RAIN_MM] + 1.0, dtype=float)
+    normal = network.normals.months[month_of_year(months)[:, None], places, RAIN_MM]
+    rain = np.sqrt(normal + 1.0, dtype=float)
     return np.stack([np.ones_like(rain), rain], axis=-1)
 
 
-def month_anomalies(network: Network, record: Record, months: Months) -> Floats:
-    """[month, station, series], for wet days, rain and then the weather."""
-    rain, *weather = by_month(record, months)
+def month_anomalies(network: Network, record: Record, months: Months, places: Places) -> Floats:
+    """[month, place, series], for wet days, rain and then the weather."""
+    rain, *weather = by_month(record.part(*bounds(months), places), months)
     season = day_of_year(month_days(months)[0])
     daily = np.stack([wet_days(rain), rain, *weather], axis=-1)
-    daily[..., 2:] -= network.normals.mean[season][..., 1:]
+    daily[..., 2:] -= network.normals.mean[season[..., None], places][..., 1:]
     days = np.isfinite(daily).sum(axis=1)
     enough = days >= _LEAST_SHARE * lengths(months)[:, None, None]
     means: Floats = np.nansum(daily, axis=1, dtype=float) / np.where(enough, days, np.nan)
-    means[..., MEANS] -= network.normals.months[month_of_year(months), :, MEANS]
-    means[..., MEANS] /= anomaly_units(network, months)
+    means[..., MEANS] -= network.normals.months[month_of_year(months)[:, None], places, MEANS]
+    means[..., MEANS] /= anomaly_units(network, months, places)
     return means
 
 
@@ -79,8 +89,16 @@ def month_features(
     ahead: NDArray[np.int64] | int = 0,
 ) -> NDArray[np.float32]:
     """[month, target, feature], where each month lies so far `ahead` of the one under way."""
+    if len(targets) > TARGETS_AT_ONCE:
+        parts = in_parts(targets, TARGETS_AT_ONCE)
+        tables = [month_features(names, network, record, months, part, ahead) for part in parts]
+        return np.concatenate(tables, axis=1)
     span = np.arange((months - ahead).min() - YEAR_MONTHS, months.max() + 1)
-    anomalies, series = month_anomalies(network, record, span), [WET, *record.variables]
+    chosen = network.sites.chosen(_counted(record, span))
+    places = np.union1d(np.flatnonzero(chosen.any(axis=(0, 1))), targets)
+    anomalies, series = month_anomalies(network, record, span, places), [WET, *record.variables]
+    shares = network.sites.shares(chosen[..., places], places)
+    weights = np.concatenate([[targets[:, None] == places], network.weights(targets, places)])
     row = (months - span[0]).astype(np.int64)
     under_way = row - ahead
     windows = {name: under_way[:, None] - 1 - np.arange(count) for name, count in _PAST.items()}
@@ -91,14 +109,25 @@ def month_features(
 
     def anomaly(name: str, view: str, window: str) -> Floats:
         rows = windows[window]
-        values = anomalies[rows, :, series.index(name)]
+        layer = series.index(name)
+        values = anomalies[rows, :, layer]
         known = ~np.isnan(values) & ((rows < under_way[:, None]) | (window == "month"))[..., None]
-        weights = network.weights[ALL_VIEWS.index(view), targets].T
-        weight = known.sum(axis=1) @ weights
-        mean: Floats = np.where(known, values, 0).sum(axis=1) @ weights
+        share = known * (1.0 if view == "own" else shares[max(layer - 1, 0), rows])
+        in_view = weights[ALL_VIEWS.index(view)].T
+        weight = share.sum(axis=1) @ in_view
+        mean: Floats = (share * np.where(known, values, 0)).sum(axis=1) @ in_view
         return mean / np.where(weight > 0, weight, np.nan)
 
     table = np.empty((len(months), len(targets), len(names)), np.float32)
     for column, name in enumerate(names):
         table[..., column] = plain[name] if name in plain else anomaly(*name.split(".")).round(6)
     return table
+
+
+def _counted(record: Record, months: Months) -> NDArray[np.bool_]:
+    """Say which months have enough days, as [variable, month, station]."""
+    ends = np.cumsum(lengths(months))[:-1]
+    each = np.split(record.reported(*bounds(months)), ends, axis=1)
+    days = np.stack([month.sum(axis=1, dtype=np.int8) for month in each], axis=1)
+    counted: NDArray[np.bool_] = days >= _LEAST_SHARE * lengths(months)[:, None]
+    return counted

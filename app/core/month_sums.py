@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import comb, gammainc, gammaincinv
 
+from app.core.borrowing import BorrowedTable
 from app.core.distribution import LADDER_MM, Distribution, Floats
 from app.core.gauges import DRY_BELOW_MM, added_mm
 from app.core.months import LONGEST_MONTH_DAYS
-from app.core.normals import Normals
+from app.core.normals import Normals, Table
 
 FIGURES = WET, RAIN_MM, WET_VARIANCE, RAIN_VARIANCE, HAZARD = range(5)
 MEANS, VARIANCES = slice(WET_VARIANCE), slice(WET_VARIANCE, HAZARD)
@@ -41,10 +42,14 @@ def day_figures(rain: Distribution) -> Floats:
     return np.stack([wet, mean, wet * (1 - wet), variance, hazard], axis=-1)
 
 
-def usual_figures(normals: Normals, whole_mm: bool) -> Floats:
-    """[day of the year, station, figure], made a day at a time to spare memory."""
-    days = (Distribution.from_steps(steps.astype(np.float64), whole_mm) for steps in normals.steps)
-    return np.array([day_figures(day) for day in days])
+def usual_figures(normals: Normals, whole_mm: bool) -> Table:
+    """Return [day of the year, station, figure]. A station that borrows normals borrows these."""
+    steps = normals.steps
+    own = steps.of_trained if isinstance(steps, BorrowedTable) else steps[:]
+    # A day at a time, to spare memory.
+    days = (Distribution.from_steps(day.astype(np.float64), whole_mm) for day in own)
+    figures = np.array([day_figures(day) for day in days])
+    return BorrowedTable(figures, steps.lenders) if isinstance(steps, BorrowedTable) else figures
 
 
 @dataclass(frozen=True)

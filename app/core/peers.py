@@ -6,11 +6,8 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.stations import Station, distances_km
-
-Values = NDArray[np.floating]
-_Places = NDArray[np.int64] | slice
-_EVERYONE = slice(None)
+from app.core.nearest import NearestStations, Read, Values, reading
+from app.core.stations import EARTH_RADIUS_KM, Places, Station, in_parts, positions
 
 PEERS = 5
 PEER_KM = 150.0
@@ -27,56 +24,55 @@ DATING_DAYS = 120
 _DATING_SIGMAS = 2.5
 _DATING_SHARE = 0.85
 
+_STATIONS_AT_ONCE = 500
+
 
 class Peers:
     """On each day, a station's peers are the nearest few that reported, so silence hides none."""
 
     def __init__(self, stations: Sequence[Station]) -> None:
-        distance = distances_km(stations, stations)
-        ends = np.array([s.calendar.rain_day_end(date(2020, 1, 1)).timestamp() for s in stations])
-        distance[np.abs(ends[:, None] - ends) > _PEER_HOURS * 3600] = np.inf
-        np.fill_diagonal(distance, np.inf)
-        most = (distance <= PEER_KM).sum(axis=1).max(initial=0)
-        self._nearest = np.argsort(distance, axis=1, kind="stable")[:, :most].astype(np.int32)
-        self._near = np.take_along_axis(distance, self._nearest, axis=1) <= PEER_KM
+        calendars = [station.calendar for station in stations]
+        end = {each: each.rain_day_end(date(2020, 1, 1)).timestamp() for each in set(calendars)}
+        ends = np.array([end[calendar] for calendar in calendars])
 
-    def values(self, values: Values, places: _Places) -> Values:
+        def read_together(places: Places, others: Places) -> NDArray[np.bool_]:
+            together: NDArray[np.bool_] = (
+                np.abs(ends[places, None] - ends[others]) <= _PEER_HOURS * 3600
+            )
+            return together
+
+        self._everyone = np.arange(len(stations))
+        self._nearest = NearestStations(
+            positions(stations), read_together, PEER_KM / EARTH_RADIUS_KM
+        )
+
+    def values(self, read: Read, places: Places) -> Values:
         """Return the peers' values as [day, place, peer], with NaN past the last."""
-        reported = ~np.isnan(values)
-        usable = self._near[places] & np.asarray(reported.any(axis=0))[self._nearest[places]]
-        usable_first = np.argsort(~usable, axis=1, kind="stable")
-        others = np.take_along_axis(self._nearest[places], usable_first, axis=1)
-        available = usable.sum(axis=1)
-        found = np.full((len(values), len(others), PEERS), np.nan, values.dtype)
-        # Go outwards, with the days and places that still lack peers.
-        day, place = np.nonzero(reported.any(axis=1, keepdims=True) & (available > 0))
-        count, rank = np.zeros(len(day), np.int64), 0
-        while len(day):
-            found[day, place, count] = theirs = values[day, others[place, rank]]
-            count, rank = count + ~np.isnan(theirs), rank + 1
-            if not (lacking := (count < PEERS) & (available[place] > rank)).all():
-                day, place, count = day[lacking], place[lacking], count[lacking]
-        return found
+        return self._nearest.reporting(read, places, PEERS)[0]
 
-    def spread(self, values: Values, places: _Places) -> tuple[Values, Values, Values]:
+    def spread(self, read: Read, places: Places) -> tuple[Values, Values, Values]:
         """The peers' lowest, median and highest, as [day, place]. NaN with fewer than two."""
-        return _spread(self.values(values, places))
+        return _spread(self.values(read, places))
 
-    def misdating(self, rain_mm: Values, places: _Places = _EVERYONE) -> NDArray[np.int8]:
+    def misdating(self, rain_mm: Values) -> NDArray[np.int8]:
+        """Return `misdating_at` every station, from [day, station] rain."""
+        parts = in_parts(self._everyone, _STATIONS_AT_ONCE)
+        return np.concatenate([self.misdating_at(reading(rain_mm), part) for part in parts], axis=1)
+
+    def misdating_at(self, rain_mm: Read, places: Places) -> NDArray[np.int8]:
         """1 where a gauge dates its rain a day late, -1 where a day early, as [day, place].
 
         A day is judged on the `DATING_DAYS` before it, by which of its peers' days they fit.
         """
-        root = np.sqrt(rain_mm)
-        low, median, high = _spread(peers := self.values(root, places))
+        root, peers = np.sqrt(rain_mm(slice(None), places)), np.sqrt(self.values(rain_mm, places))
+        low, median, high = _spread(peers)
         # One misdated peer of two would drag their median along, so there the nearer one counts.
         pair = (~np.isnan(peers)).sum(axis=-1) == 2
         theirs = np.pad(
             np.where(pair, [low, high], median), [(0, 0), (1, 1), (0, 0)], constant_values=np.nan
         )
         before, same, after = (
-            np.abs(root[:, places] - theirs[:, start : start + len(root)]).min(axis=0)
-            for start in range(3)
+            np.abs(root - theirs[:, start : start + len(root)]).min(axis=0) for start in range(3)
         )
         shift = np.zeros(same.shape, np.int8)
         for days, other in ((1, before), (-1, after)):

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from app.core.flags import Finding, Flag, as_flags
+from app.core.nearest import Read, Values
 from app.core.network import Places
 from app.core.peers import BORNE_OUT, Peers
 from app.core.reader import RecordReader
@@ -24,24 +25,35 @@ _ROUNDING_MM = 1.0
 def plain_flags(reader: RecordReader, peers: Peers, places: Places, first: date) -> list[Flag]:
     """Check the days from `first` on. The reader starts `LONGEST_CHECKED_TOTAL` before that."""
     own = reader.at(places)
-    findings = *_extremes(reader, peers, places), *_contradictions(own)
+    findings = *_extremes(reader, own, peers, places), *_contradictions(own)
     return [flag for flag in as_flags(findings, own) if flag.date >= first]
 
 
-def _extremes(reader: RecordReader, peers: Peers, places: Places) -> Iterator[Finding]:
-    rain, spans = reader.amounts(rejected=True).rain[:, places], reader.spans[:, places]
+def _extremes(
+    reader: RecordReader, own: RecordReader, peers: Peers, places: Places
+) -> Iterator[Finding]:
+    rain, spans = own.amounts(rejected=True).rain, own.spans
     extreme = (rain >= EXTREME_RAIN_MM) & (spans <= LONGEST_CHECKED_TOTAL.days)
     if not extreme.any():
         return
-    theirs, highest = reader.observed().rain, np.full(rain.shape, np.nan)
+    highest = np.full(rain.shape, np.nan)
     for row, column in np.argwhere(extreme).tolist():
-        covered = theirs[max(row + 1 - int(spans[row, column]), 0) : row + 1]
-        sums = np.where(np.isnan(covered).all(axis=0), np.nan, np.nansum(covered, axis=0))
-        highest[row, column] = peers.spread(sums[None], places[[column]])[2].item()
+        covered = slice(max(row + 1 - int(spans[row, column]), 0), row + 1)
+        highest[row, column] = peers.spread(_total(reader, covered), places[[column]])[2].item()
     alone = extreme & np.isnan(highest)
     yield Finding("range", 0, alone, "extreme, with no neighbours to bear it out")
     apart = extreme & (highest < BORNE_OUT * rain)
     yield Finding("neighbours", 0, apart, "far above every neighbour's")
+
+
+def _total(reader: RecordReader, covered: slice) -> Read:
+    """Return a `Read` whose one row is the rain of these days together."""
+
+    def read(_: slice, places: Places) -> Values:
+        rain = reader.observed_rain(covered, places)
+        return np.where(np.isnan(rain).all(axis=0), np.nan, np.nansum(rain, axis=0))[None]
+
+    return read
 
 
 def _contradictions(reader: RecordReader) -> Iterator[Finding]:

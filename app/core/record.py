@@ -33,17 +33,30 @@ class _Layers:
 
     def between(self, first: date, last: date) -> Self:
         """These days alone. Those that it lacks are missing."""
-        rows = self.rows(day_range(first, last))
-        held = (rows >= 0) & (rows < self.values.shape[1])
-        shape = len(self.values), len(rows), len(self.station_ids)
-        values = np.full(shape, np.nan, np.float32)
-        values[:, held] = self.values[:, rows[held]]
-        return replace(self, first=first, values=values)
+        return replace(self, first=first, values=self.values_between(first, last))
 
-    def at(self, places: NDArray[np.int64]) -> Self:
-        """These stations alone."""
+    def values_between(
+        self, first: date, last: date, places: NDArray[np.int64] | None = None
+    ) -> NDArray[np.float32]:
+        """Copy these days' values, at `places` alone if they are given."""
+        start, days = (first - self.first).days, max((last - first).days + 1, 0)
+        held = self.values[:, max(start, 0) : max(start + days, 0)]
+        held = held if places is None else held[..., places]
+        values = np.full((len(held), days, held.shape[2]), np.nan, np.float32)
+        values[:, max(-start, 0) :][:, : held.shape[1]] = held
+        return values
+
+    def part(self, first: date, last: date, places: NDArray[np.int64]) -> Self:
+        """These days at these stations, without a copy of any others."""
         ids = [self.station_ids[place] for place in places.tolist()]
-        return replace(self, station_ids=ids, values=self.values[..., places])
+        values = self.values_between(first, last, places)
+        return replace(self, first=first, station_ids=ids, values=values)
+
+    def at(self, places: NDArray[np.int64], rows: slice = slice(None)) -> Self:
+        """These stations alone, on a run of rows."""
+        ids = [self.station_ids[place] for place in places.tolist()]
+        first = self.first + timedelta(days=int(rows.start or 0))
+        return replace(self, first=first, station_ids=ids, values=self.values[:, rows][..., places])
 
     def cells(self, readings: Readings, names: Sequence[str]) -> tuple[_Cells, NDArray[np.float64]]:
         """The places and values of those readings that fall inside, with a layer per name."""
@@ -66,6 +79,14 @@ class Record(_Layers):
     def rain(self) -> NDArray[np.float32]:
         rain: NDArray[np.float32] = self.values[0]
         return rain
+
+    def reported(self, first: date, last: date, layers: slice = slice(None)) -> NDArray[np.bool_]:
+        """Say where these days have a value, as [variable, day, station], copying no values."""
+        start, days = (first - self.first).days, (last - first).days + 1
+        held = self.values[layers, max(start, 0) : max(start + days, 0)]
+        reported = np.zeros((len(held), days, held.shape[2]), bool)
+        reported[:, max(-start, 0) :][:, : held.shape[1]] = ~np.isnan(held)
+        return reported
 
     def holds(self, readings: Readings) -> NDArray[np.bool_]:
         """Where it has these very values."""

@@ -1,6 +1,7 @@
 """The checks that hold a value against its station's season, its own past and its peers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from app.core.distribution import Distribution
 from app.core.flags import Finding, Flag, as_flags
+from app.core.nearest import Values
 from app.core.network import Network, Places
-from app.core.normals import modelled_scale
 from app.core.peers import BORNE_OUT
-from app.core.raindays import YEAR_DAYS, Days, day_of_year
+from app.core.raindays import DAY, YEAR_DAYS, Days, day_of_year
 from app.core.reader import RecordReader
 from app.core.record import Record
 from app.core.repeats import COPY_DAYS, STUCK_DAYS, repeats
@@ -34,6 +35,9 @@ LONE_RAIN_TIMES = 5.0
 
 _SUNSHINE_SLACK_H = 1.5
 
+# Gives the values that may vouch for another, on some of the checked days at some stations.
+_Trusted = Callable[[slice, Places], Record]
+
 
 def seasonal_flags(
     reader: RecordReader, network: Network, places: Places, first: date
@@ -46,12 +50,17 @@ def seasonal_flags(
     own = own_reader.observed(rejected=True)
     lags = repeats(own)
     days = first, own.last
-    recent = reader.between(*days)
     # A rejected value is still checked, and vouches for no other.
-    judged, trusted = recent.observed(rejected=True), recent.observed()
-    shift = (judged.rain[:, places] >= WET_MM).astype(np.int8)
+    judged = own.between(*days)
+
+    def trusted(rows: slice, others: Places) -> Record:
+        begin, end, _ = rows.indices(len(judged.rain))
+        part = reader.grid.part(first + begin * DAY, first + (end - 1) * DAY, others)
+        return replace(reader, grid=part).observed()
+
+    shift = (judged.rain >= WET_MM).astype(np.int8)
     if shift.any():
-        shift *= network.peers.misdating(reader.observed().rain, places)[start:]
+        shift *= network.peers.misdating_at(reader.observed_rain, places)[start:]
     findings = (
         *_repeated(lags[:, start:]),
         *_sunshine(judged, network, places),
@@ -77,7 +86,7 @@ def _sunshine(record: Record, network: Network, places: Places) -> Iterator[Find
     if "sunshine_h" in record.variables:
         layer = record.variables.index("sunshine_h")
         limit = _daylight_h(record.days, network.position[places, 0]) + _SUNSHINE_SLACK_H
-        where = record.values[layer][:, places] > limit
+        where = record.values[layer] > limit
         yield Finding("range", layer, where, "longer than the day's light")
 
 
@@ -89,9 +98,9 @@ def _daylight_h(days: Days, latitude: NDArray[np.float64]) -> NDArray[np.float64
     return hours
 
 
-def _rain(record: Record, trusted: Record, network: Network, places: Places) -> Iterator[Finding]:
-    rain = record.rain[:, places]
-    low, _, high = network.peers.spread(trusted.rain, places)
+def _rain(record: Record, trusted: _Trusted, network: Network, places: Places) -> Iterator[Finding]:
+    rain = record.rain
+    low, _, high = network.peers.spread(lambda rows, at: trusted(rows, at).rain, places)
     row, column = lone = np.nonzero((rain >= WET_MM) & ~(high >= BORNE_OUT * rain))
     steps = network.normals.steps[day_of_year(record.days[row]), places[column]]
     usual = Distribution.from_steps(steps.astype(np.float64))
@@ -109,16 +118,22 @@ def _rain(record: Record, trusted: Record, network: Network, places: Places) -> 
 
 
 def _weather(
-    record: Record, trusted: Record, network: Network, places: Places
+    record: Record, trusted: _Trusted, network: Network, places: Places
 ) -> Iterator[Finding]:
-    season, normals = day_of_year(record.days), network.normals
-    mean, spread = normals.mean[season], normals.spread[season]
-    for layer, values in enumerate(modelled_scale(record.values[: mean.shape[-1]])[1:], 1):
-        sigmas = (values - mean[..., layer]) / np.maximum(spread[..., layer], 1e-6)
-        own, theirs = (
-            sigmas[:, places],
-            network.peers.spread(sigmas + 0 * trusted.values[layer], places)[1],
-        )
+    def sigmas(part: Record, at: Places, layer: int) -> Values:
+        season, normals = day_of_year(part.days)[:, None], network.normals
+        mean, spread = normals.mean[season, at, layer], normals.spread[season, at, layer]
+        found: Values = (part.values[layer].astype(np.float64) - mean) / np.maximum(spread, 1e-6)
+        return found
+
+    for layer in range(1, min(len(record.variables), len(network.normals.mean[0, 0]))):
+        if np.isnan(own := sigmas(record, places, layer)).all():
+            continue
+
+        def of_others(rows: slice, others: Places, layer: int = layer) -> Values:
+            return sigmas(trusted(rows, others), others, layer)
+
+        theirs = network.peers.spread(of_others, places)[1]
         rare = (np.abs(own) > RARE_WEATHER_SD) & ~(theirs * own >= BORNE_OUT * own**2)
         yield Finding("range", layer, rare, "far from this station's usual for the season")
         apart = (np.abs(own - theirs) > APART_WEATHER_SD) & (np.abs(own) > np.abs(theirs))

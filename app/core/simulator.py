@@ -11,7 +11,7 @@ import numpy as np
 
 from app.core.raindays import YEAR_DAYS, day_of_year, day_range
 from app.core.readings import Readings
-from app.core.stations import Station, offsets_km
+from app.core.stations import Places, Positions, Station, offsets_between, positions
 from app.core.variables import CODES
 
 LABEL = "Simulated data: no value here was observed"
@@ -21,6 +21,9 @@ _DRIFT_KM = 80.0
 _PERSISTENCE = 0.7
 _MONSOON_PEAK_DAY = 196
 
+# The field is smooth, so this many stations can drive it for any number of others.
+_MOST_SOURCES = 128
+
 
 def simulate(stations: Sequence[Station], first: date, last: date, seed: int = 0) -> Readings:
     """Every station's rain, temperature, humidity and sunshine, by station and then day."""
@@ -28,14 +31,17 @@ def simulate(stations: Sequence[Station], first: date, last: date, seed: int = 0
     days = day_range(first, last)
     shape = len(days), len(stations)
 
-    east, north = offsets_km(stations, stations)
+    position = positions(stations)
+    sources = _spread_out(position)
+    east, north = offsets_between(position[:, None], position[sources])
     spread = np.exp(-np.hypot(east, north) / _SYSTEM_KM * 2)
     spread /= np.linalg.norm(spread, axis=1, keepdims=True)
     upwind = np.exp(-np.hypot(east - _DRIFT_KM, north) / _DRIFT_KM)
     upwind /= upwind.sum(axis=1, keepdims=True)
-    field = random.standard_normal((len(days) + 1, len(stations))) @ spread.T
+    field = random.standard_normal((len(days) + 1, len(sources))) @ spread.T
+    carried = _PERSISTENCE * upwind
     for day in range(1, len(field)):
-        field[day] = _PERSISTENCE * upwind @ field[day - 1] + 0.75 * field[day]
+        field[day] = carried @ field[day - 1, sources] + 0.75 * field[day]
 
     def noise(size: float) -> np.ndarray:
         return random.normal(0, size, shape)
@@ -56,3 +62,14 @@ def simulate(stations: Sequence[Station], first: date, last: date, seed: int = 0
         np.tile(np.array([CODES[name] for name in daily], np.int8), len(days) * len(stations)),
         np.array(list(daily.values())).T.ravel(),
     )
+
+
+def _spread_out(position: Positions) -> Places:
+    """Choose the stations that drive the field, each as far as can be from those before it."""
+    if len(position) <= _MOST_SOURCES:
+        return np.arange(len(position))
+    chosen, km = [0], np.full(len(position), np.inf)
+    while len(chosen) < _MOST_SOURCES:
+        km = np.minimum(km, np.hypot(*offsets_between(position[chosen[-1]], position)))
+        chosen.append(int(km.argmax()))
+    return np.unique(chosen)

@@ -15,6 +15,9 @@ from app.core.raindays import Calendar
 
 EARTH_RADIUS_KM = 6371.0
 
+Places = NDArray[np.int64]
+Positions = NDArray[np.float64]  # the last axis is latitude and longitude
+
 _timezones = cache(available_timezones)
 
 
@@ -101,22 +104,38 @@ class Register:
         raise NotFoundError(f"unknown station {name[:60]!r}")
 
 
-def offsets_km(
-    origins: Sequence[Station], others: Sequence[Station]
+def positions(stations: Sequence[Station]) -> Positions:
+    return np.array([(s.latitude, s.longitude) for s in stations], np.float64).reshape(-1, 2)
+
+
+def in_parts(places: Places, most: int) -> list[Places]:
+    """Split places into runs of at most so many. No places make one empty run."""
+    return [places[start : start + most] for start in range(0, max(len(places), 1), most)]
+
+
+def offsets_between(
+    origins: Positions, others: Positions
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """How far east and north each other station lies, as [origin, other].
+    """Return how many km east and north the others lie, for positions that broadcast.
 
     Great-circle distance along the initial bearing, so it holds across the date line.
     """
-    lat, lon = np.radians([(s.latitude, s.longitude) for s in origins]).reshape(-1, 2).T[..., None]
-    to_lat, to_lon = np.radians([(s.latitude, s.longitude) for s in others]).reshape(-1, 2).T
+    lat, lon = np.radians(origins[..., 0]), np.radians(origins[..., 1])
+    to_lat, to_lon = np.radians(others[..., 0]), np.radians(others[..., 1])
     east = np.cos(to_lat) * np.sin(to_lon - lon)
     across = np.cos(to_lat) * np.cos(to_lon - lon)
     north = np.cos(lat) * np.sin(to_lat) - np.sin(lat) * across
     up = np.sin(lat) * np.sin(to_lat) + np.cos(lat) * across
-    distance = EARTH_RADIUS_KM * np.arctan2(np.hypot(east, north), up)
-    bearing = np.arctan2(east, north)
-    return distance * np.sin(bearing), distance * np.cos(bearing)
+    level = np.sqrt(east**2 + north**2)
+    scale = EARTH_RADIUS_KM * np.arctan2(level, up) / np.where(level > 0, level, 1)
+    return scale * east, scale * north
+
+
+def offsets_km(
+    origins: Sequence[Station], others: Sequence[Station]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return how far east and north each other station lies, as [origin, other]."""
+    return offsets_between(positions(origins)[:, None], positions(others))
 
 
 def distances_km(origins: Sequence[Station], others: Sequence[Station]) -> NDArray[np.float64]:

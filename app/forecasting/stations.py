@@ -16,8 +16,8 @@ from app.settings import Settings
 from app.store import forecasts, stations, watches
 from app.store.database import Connection
 
-# Neighbours' weights take memory in proportion to the square of this.
-MAX_STATIONS = 3_000
+# The largest network that has been measured. Memory grows in proportion to it.
+MAX_STATIONS = 10_000
 
 
 def open_desk(settings: Settings, clock: Clock = system_clock, *, simulated: bool = False) -> Desk:

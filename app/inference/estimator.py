@@ -15,6 +15,7 @@ from app.core.month_features import MonthModel, anomaly_units, month_features
 from app.core.month_sums import FIGURES, MEANS, TREND, Sums, day_figures, usual_figures
 from app.core.months import Months, by_month, lengths, month_days, month_of_year
 from app.core.network import Network, Places
+from app.core.normals import Table
 from app.core.raindays import Days, day_of_year
 from app.core.record import Record
 from app.inference.monthly import SAME_MONTH, MonthlyModels
@@ -145,7 +146,7 @@ class Estimator:
         if (model := self.models.months.get(name)) is None:
             return np.full((len(months), len(targets), 2), np.nan)
         table = month_features(model.features, self.network, record, months, targets, ahead)
-        anomaly = model.run(table) * anomaly_units(self.network, months)[:, targets]
+        anomaly = model.run(table) * anomaly_units(self.network, months, targets)
         anomaly[np.isnan(table[..., 0])] = np.nan
         normal = self.normal(months, targets).figures[..., MEANS]
         return np.maximum(normal + anomaly * lengths(months)[:, None, None], 0)
@@ -173,7 +174,7 @@ class Estimator:
         return daily.astype(np.float64) * lengths(months)[:, None, None]
 
     @cached_property
-    def _usual(self) -> Floats:
+    def _usual(self) -> Table:
         return usual_figures(self.network.normals, self._whole_mm)
 
 

@@ -8,18 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.core.lookahead import ON_TIME, last_ended_days, unfinished_days
-from app.core.network import Network, Places
+from app.core.network import TARGETS_AT_ONCE, Network, Places
+from app.core.peers import PEER_KM
 from app.core.raindays import DAY, Days, Issue
 from app.core.record import Record
+from app.core.screening import Mask
+from app.core.stations import in_parts
 from app.core.variables import CALENDAR_DAY
 
 Basis = Literal["observations", "neighbours", "guidance", "climatology"]
+Counts = NDArray[np.int64]
 
 LEADS = 10
 OLDEST_ORIGIN = timedelta(days=LEADS - 1)
@@ -77,21 +81,25 @@ def find_footing(
     later: timedelta = ON_TIME,
 ) -> Footing:
     """For forecasts made at the issue time of each of `days`, or `later` after its rain day."""
-    record = record.between(days.min().item() - OLDEST_ORIGIN, days.max().item() + DAY)
+    first, last = days.min().item() - OLDEST_ORIGIN, days.max().item() + DAY
+    mine, rain = record.part(first, last, targets), record.reported(first, last, slice(1))[0]
     daily = [name in CALENDAR_DAY for name in record.variables]
-    weather = np.isfinite(record.values[..., targets][daily]).sum(axis=0) > 0
+    weather = np.isfinite(mine.values[daily]).sum(axis=0) > 0
 
-    rows = record.rows(days)[:, None] - np.arange(LEADS)  # [day, age]
+    rows = mine.rows(days)[:, None] - np.arange(LEADS)  # [day, age]
     evening = weather[rows]  # [day, age, target]
     evening[:, 0] &= issue is Issue.EVENING
-    by_morning, by_evening = (
-        _count_neighbours(network, record, rows, targets, each, later) for each in Issue
-    )
-    others, close, due = np.where(evening, by_evening, by_morning)
-    own = ~np.isnan(record.rain[:, targets][rows])
+    own = rain[:, targets][rows]
+    origins = _Origins(network, mine.days, rows, later)
+    others, due = origins.count_neighbours(rain, targets, evening)
     most = 2 * others >= due
     enough = own | (most & (others > 0))
-    lately = np.asarray((enough | (close >= LEAST_CLOSE))[:, :SKILFUL_DAYS].any(axis=1))
+    lately = np.asarray(enough[:, :SKILFUL_DAYS].any(axis=1))
+    # Close gauges are looked for only where they could change the answer.
+    undecided = np.flatnonzero((~lately & (others >= LEAST_CLOSE).any(axis=1)).any(axis=0))
+    for part in in_parts(undecided, TARGETS_AT_ONCE) if len(undecided) else ():
+        close = origins.count_close(rain, targets[part], evening[..., part])
+        lately[:, part] |= (close[:, :SKILFUL_DAYS] >= LEAST_CLOSE).any(axis=1)
 
     age = (own | (others > 0)).argmax(axis=1)
     chosen = np.arange(len(days))[:, None], age, np.arange(len(targets))
@@ -102,35 +110,71 @@ def find_footing(
     )
 
 
-def _count_neighbours(
-    network: Network,
-    record: Record,
-    rows: NDArray[np.int64],
-    targets: Places,
-    issue: Issue,
-    later: timedelta,
-) -> NDArray[np.int64]:
-    """Count the neighbours that reported, the close ones among them, and the trained ones due.
+@dataclass(frozen=True)
+class _Origins:
+    """The origins that forecasts might take, for counting who reported at each.
 
-    The result is [count, day, age, target], for [day, age] rows of the record.
+    `rain` is [day, station], true where reported. `evening` and counts are [day, age, target].
     """
-    days, rain, latest = record.days, ~np.isnan(record.rain), rows[:, 0]
-    counts = np.zeros((3, *rows.shape, len(targets)), np.int64)
-    for calendar in np.unique(network.calendar_of[targets]):
-        group = network.calendar_of[targets] == calendar
-        due = unfinished_days(network, days, calendar, issue)[0] == 0
-        # An older origin is at least a day old, so gauges that are read later have ended it too.
-        of_older = rain & (due | (last_ended_days(network, days, calendar, DAY) >= 0))
-        of_latest = (rain & due)[latest]
-        if later:
-            ended = last_ended_days(network, days[latest], calendar, later)
-            of_latest |= (rain[latest] & (ended >= 0)) | (rain[latest + 1] & (ended > 0))
-        near, close = (
-            each[targets[group]].T.astype(np.float32)
-            for each in (network.neighbours, network.close)
-        )
-        for count, among in zip(counts, (near, close), strict=False):
-            count[..., group] = (of_older @ among)[rows]
-            count[:, 0, group] = of_latest @ among
-        counts[2][..., group] = ((due & network.trained) @ near)[rows]
-    return counts
+
+    network: Network
+    days: Days
+    rows: NDArray[np.int64]  # [day, age], in `days`
+    later: timedelta
+
+    def count_neighbours(self, rain: Mask, targets: Places, evening: Mask) -> tuple[Counts, Counts]:
+        """Count the neighbours that reported, and the trained ones that were due."""
+        network, sites = self.network, self.network.sites
+        by_group = [sites.count(each) for each in (rain, self._or_next(rain), network.trained)]
+        among = network.reaches(targets, sites.first_of_group)
+        reported, due = self._count(by_group, sites.first_of_group, among, targets, evening)
+        # A target is in one of its groups, and is no neighbour of its own.
+        return reported - rain[:, targets][self.rows], due - network.trained[targets]
+
+    def count_close(self, rain: Mask, targets: Places, evening: Mask) -> Counts:
+        """Count the close neighbours that reported."""
+        others = np.flatnonzero(rain.any(axis=0))
+        close = np.hypot(*self.network.offsets_km(targets, others)) <= PEER_KM
+        among, theirs = close & (targets[:, None] != others), rain[:, others]
+        marks = theirs, self._or_next(theirs), self.network.trained[others]
+        return self._count(marks, others, among, targets, evening)[0]
+
+    def _or_next(self, rain: Mask) -> Mask:
+        """Say who reported each latest day or the one after."""
+        either: Mask = rain[self.rows[:, 0]] | rain[self.rows[:, 0] + 1]
+        return either
+
+    def _count(
+        self,
+        marks: Sequence[NDArray[Any]],
+        others: Places,
+        among: Mask,
+        targets: Places,
+        evening: Mask,
+    ) -> Counts:
+        """Return two counts: of the reports that had ended, and of the trained stations due.
+
+        `marks` say how many at each of `others` reported each day, reported `_or_next`, and were
+        trained on. `among` is [target, other].
+        """
+        network, days, rows, latest = self.network, self.days, self.rows, self.rows[:, 0]
+        rain, or_next, trained = marks
+        counts = np.zeros((len(Issue), 2, *rows.shape, len(targets)), np.int64)
+        for calendar in np.unique(network.calendar_of[targets]):
+            group = network.calendar_of[targets] == calendar
+            near = among[group].T.astype(np.float32)
+            # An older origin is at least a day old, so gauges that are read later have ended it.
+            ended_since = last_ended_days(network, days, calendar, DAY, others) >= 0
+            for (reported, awaited), issue in zip(counts, Issue, strict=True):
+                due = unfinished_days(network, days, calendar, issue, others)[0] == 0
+                of_latest = (rain * due)[latest]
+                if self.later:
+                    ended = last_ended_days(network, days[latest], calendar, self.later, others)
+                    of_latest = np.select(
+                        [ended > 0, ended == 0], [or_next, rain[latest]], of_latest
+                    )
+                reported[..., group] = ((rain * (due | ended_since)) @ near)[rows]
+                reported[:, 0, group] = of_latest @ near
+                awaited[..., group] = ((trained * due) @ near)[rows]
+        by_morning, by_evening = counts
+        return np.where(evening, by_evening, by_morning)

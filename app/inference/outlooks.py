@@ -46,7 +46,8 @@ def outlook(
 ) -> Outlook:
     """At the issue time of `day`, for stations of one calendar. `daily` is their forecast."""
     network, today = estimator.network, day + DAY * (issue is Issue.EVENING)
-    record = known_at(network, reports.usable, day, network.calendar_of[targets[0]], issue)
+    calendar, needed_from = network.calendar_of[targets[0]], day - lookback(estimator)
+    record = known_at(network, reports.usable, day, calendar, issue, needed_from)
     months = np.datetime64(today, "M") + MONTHS_AHEAD
     days = estimator.month_days(record, reports.gauges.at(targets), months, targets, day)
 

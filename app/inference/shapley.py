@@ -17,7 +17,6 @@ from app.core.features import HISTORY, features
 from app.core.network import Network
 from app.core.raindays import DAY, Issue, day_of_year
 from app.core.record import Record
-from app.core.stations import offsets_km
 from app.core.variables import RAIN
 from app.inference.fallback import LEADS
 from app.inference.forecaster import AHEAD, Forecaster, Outcome, normals_ahead, since_origin
@@ -55,10 +54,11 @@ def groups_for(network: Network, record: Record, place: int) -> Groups:
         kinds = (group for group, starts in _OWN.items() if name.startswith(starts))
         kind: Group = next(kinds, "other_weather")
         groups.setdefault(kind, np.zeros((len(record.variables), 1, len(own)), bool))[layer] = own
-    east, north = offsets_km([network.stations[place]], network.stations)
+    east, north = network.offsets_km(np.array([place]), network.everyone)
+    (neighbours,) = network.neighbours(np.array([place]), network.everyone)
     quarter = np.floor(np.arctan2(east[0], north[0]) / (np.pi / 2) + 0.5) % 4
     for number, group in enumerate(_AROUND):
-        there = network.neighbours[place] & (quarter == number)
+        there = neighbours & (quarter == number)
         groups[group] = np.tile(there, (len(record.variables), 1, 1))
     return groups
 

@@ -66,7 +66,7 @@ def month_rows(
 ) -> MonthRows:
     """A row for each station and month, and for each lead if the model looks ahead."""
     leads = range(1, YEAR_MONTHS + 1) if model == "ahead" else [0]
-    anomalies = month_anomalies(network, record, months)[..., MEANS]
+    anomalies = month_anomalies(network, record, months, network.everyone)[..., MEANS]
     random, parts = np.random.default_rng(seed), []
     for ahead in leads:
         table = month_features(names, network, record, months, network.everyone, ahead)
