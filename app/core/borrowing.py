@@ -60,8 +60,12 @@ class Lenders:
             return table.take(own, axis=1)
         # In float64, so that the result's last bit does not depend on the batch's shape.
         weights = self.weights[self.row[places]].astype(np.float64)
-        weights[own >= 0] = own[own >= 0, None] == np.arange(table.shape[1])
-        return np.asarray(weights @ table.astype(np.float64), table.dtype)
+        trained = np.flatnonzero(own >= 0)
+        weights[trained], weights[trained, own[trained]] = 0, 1
+        by_figure = np.ascontiguousarray(table.transpose(2, 0, 1), np.float64)
+        blended = by_figure.reshape(-1, table.shape[1]) @ weights.T
+        shape = *by_figure.shape[:2], len(places)
+        return np.asarray(blended, table.dtype).reshape(shape).transpose(1, 2, 0)
 
 
 @dataclass(frozen=True)
@@ -79,13 +83,15 @@ class BorrowedTable:
         if key[0] is Ellipsis:
             key = (slice(None),) * (4 - len(key)) + key[1:]
         rows, places, figures = (*key, slice(None), slice(None))[:3]
-        row, place = np.arange(len(self))[rows], np.arange(len(self.lenders.own))[places]
+        row = np.arange(len(self))[rows] if isinstance(rows, slice) else np.asarray(rows)
+        everyone = len(self.lenders.own)
+        place = np.arange(everyone)[places] if isinstance(places, slice) else np.asarray(places)
         # A slice has an axis of its own, as in an array.
         if isinstance(places, slice):
             row = row[..., None]
         elif isinstance(rows, slice):
             row = row.reshape(-1, *[1] * place.ndim)
-        return self._pairs(np.asarray(row), np.asarray(place))[..., figures]
+        return self._pairs(row, place)[..., figures]
 
     def _pairs(self, row: Places, place: Places) -> NDArray[Any]:
         table = self.of_trained

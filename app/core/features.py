@@ -185,7 +185,7 @@ def _weeks(
     return weeks
 
 
-def _baselines(daily: Floats, latest: NDArray[np.int64]) -> Floats:
+def _baselines(daily: NDArray[np.floating], latest: NDArray[np.int64]) -> Floats:
     """Return the mean of the weeks up to each [origin, station] row, drawn towards zero."""
     known = ~np.isnan(daily)
     values = np.where(known, daily, 0)

@@ -6,7 +6,7 @@ rain at the second nearest gauge that reported, `.some` is the same cut off at a
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -63,11 +63,19 @@ def gap_features(
     names: Sequence[str], network: Network, record: Record, days: Days, targets: Places
 ) -> NDArray[np.float32]:
     """[day, target, feature]."""
-    shared = [name for name in names if name not in _NEAREST_NAMES]
+    shared, columns = _plan(tuple(names))
     table = features(shared, network, record, days, targets, Issue.EVENING)
-    nearest = _nearest(network, record, days, targets)
+    if len(shared) < len(names):
+        table = np.concatenate([table, _nearest(network, record, days, targets)], axis=-1)
+    return table.take(columns, axis=-1)
+
+
+@lru_cache(maxsize=32)
+def _plan(names: tuple[str, ...]) -> tuple[list[str], Places]:
+    """Return the names that `features` knows, and each name's column among those and the rest."""
+    shared = [name for name in names if name not in _NEAREST_NAMES]
     places = {name: place for place, name in enumerate([*shared, *_NEAREST_NAMES])}
-    return np.concatenate([table, nearest], axis=-1).take([places[n] for n in names], axis=-1)
+    return shared, np.array([places[name] for name in names])
 
 
 def sources_at_hand(
@@ -76,7 +84,7 @@ def sources_at_hand(
     """Places in `SOURCES`, as [day, target]."""
     others = network.nearest.reporting(_rain_on(record, days), targets, 1)[1]
     own = record.part(days.min().item() - DAY, days.max().item(), targets)
-    known, rows = np.isfinite(own.values[1:]).any(axis=0), own.rows(days)
+    known, rows = np.asarray(np.isfinite(own.values[1:]).any(axis=0)), own.rows(days)
     neighbours, weather = others[..., 0] >= 0, known[rows] | known[rows - 1]
     sources: NDArray[np.int64] = NEIGHBOURS * neighbours + WEATHER * weather
     return sources

@@ -55,34 +55,25 @@ class NearestStations:
         given = read(slice(None), columns)
         shape = len(given), len(places), count
         values, others = np.full(shape, np.nan, given.dtype), np.full(shape, -1)
-
-        def fill(day: Places, place: Places, first: int) -> None:
-            at = np.searchsorted(columns, ranked)
-            for part in in_parts(np.arange(len(day)), _VALUES_AT_ONCE // ranked.shape[1] + 1):
-                days, which = day[part], place[part]
-                theirs = given[days[:, None] - first, at[which]]
-                reported = ~np.isnan(theirs) & (ranked >= 0)[which]
-                rank = np.cumsum(reported, axis=1, dtype=np.int32)
-                pair, column = np.nonzero(reported & (rank <= count))
-                cells = days[pair], which[pair], rank[pair, column] - 1
-                values[cells], others[cells] = theirs[pair, column], ranked[which[pair], column]
-
         if not len(columns):
             return values, others
         day, place = np.indices(shape[:2]).reshape(2, -1)
-        fill(day, place, 0)
+        found = _first_reports(given, columns, ranked, day, place, count)
+        values[day, place], others[day, place] = found
 
         day, place = np.nonzero((others[..., -1] < 0) & (ranked[:, -1] >= 0))
-        if len(day):
-            lacking = places[np.unique(place)]
-            columns = np.flatnonzero(self._usable(lacking, self._everyone)[1].any(axis=0))
-            given = read(slice(day[0], day[-1] + 1), columns)
-            reported = ~np.isnan(given)
-            if (kept := reported[np.unique(day) - day[0]].any(axis=0)).any():
-                columns, given = columns[kept], given[:, kept]
-                ranked = self._ranked(places, columns, len(columns))
-                heard = np.asarray(reported.any(axis=1))[day - day[0]]
-                fill(day[heard], place[heard], day[0])
+        if not len(day):
+            return values, others
+        usable = self._usable(places[np.unique(place)], self._everyone)[1]
+        columns, row = np.flatnonzero(usable.any(axis=0)), day - day[0]
+        given = read(slice(day[0], day[-1] + 1), columns)
+        reported = ~np.isnan(given)
+        heard, kept = np.asarray(reported.any(axis=1))[row], reported[np.unique(row)].any(axis=0)
+        if heard.any():
+            columns, day, place = columns[kept], day[heard], place[heard]
+            ranked = self._ranked(places, columns, len(columns))
+            found = _first_reports(given[:, kept], columns, ranked, row[heard], place, count)
+            values[day, place], others[day, place] = found
         return values, others
 
     def _usable(self, places: Places, others: Places) -> tuple[Values, NDArray[np.bool_]]:
@@ -103,6 +94,28 @@ class NearestStations:
         ranked = np.full((len(places), count), -1)
         ranked[:, : len(others)] = np.where(keys == _NOBODY, -1, keys % (1 << _PLACE_BITS))
         return ranked
+
+
+def _first_reports(
+    given: Values, columns: Places, ranked: Places, rows: Places, places: Places, count: int
+) -> tuple[Values, Places]:
+    """Return the first reports in ranked order, and whose they are, as [pair, rank].
+
+    A pair is a row of `given`, which holds the stations in `columns`, and a row of `ranked`.
+    """
+    values, others = (
+        np.full((len(rows), count), np.nan, given.dtype),
+        np.full((len(rows), count), -1),
+    )
+    at, listed = np.searchsorted(columns, ranked), ranked >= 0
+    for part in in_parts(np.arange(len(rows)), _VALUES_AT_ONCE // ranked.shape[1] + 1):
+        theirs = given[rows[part, None], at[places[part]]]
+        reported = ~np.isnan(theirs) & listed[places[part]]
+        rank = np.cumsum(reported, axis=1, dtype=np.int32)
+        pair, column = np.nonzero(reported & (rank <= count))
+        cells = part[pair], rank[pair, column] - 1
+        values[cells], others[cells] = theirs[pair, column], ranked[places[part[pair]], column]
+    return values, others
 
 
 def reading(values: Values) -> Read:

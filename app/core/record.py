@@ -41,7 +41,7 @@ class _Layers:
         """Copy these days' values, at `places` alone if they are given."""
         start, days = (first - self.first).days, max((last - first).days + 1, 0)
         held = self.values[:, max(start, 0) : max(start + days, 0)]
-        held = held if places is None else held[..., places]
+        held = held if places is None else _columns(held, places)
         values = np.full((len(held), days, held.shape[2]), np.nan, np.float32)
         values[:, max(-start, 0) :][:, : held.shape[1]] = held
         return values
@@ -56,7 +56,9 @@ class _Layers:
         """These stations alone, on a run of rows."""
         ids = [self.station_ids[place] for place in places.tolist()]
         first = self.first + timedelta(days=int(rows.start or 0))
-        return replace(self, first=first, station_ids=ids, values=self.values[:, rows][..., places])
+        return replace(
+            self, first=first, station_ids=ids, values=_columns(self.values[:, rows], places)
+        )
 
     def cells(self, readings: Readings, names: Sequence[str]) -> tuple[_Cells, NDArray[np.float64]]:
         """The places and values of those readings that fall inside, with a layer per name."""
@@ -66,6 +68,15 @@ class _Layers:
         column = readings.station_places(self.station_ids)
         keep = (layer >= 0) & (column >= 0) & (row >= 0) & (row < self.values.shape[1])
         return (layer[keep], row[keep], column[keep]), readings.value[keep]
+
+
+def _columns(values: NDArray[np.float32], places: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Take [variable, day, station] values at these places."""
+    # A layer at a time, as `take` would first copy the whole of a run of days from several.
+    taken = np.empty((*values.shape[:2], len(places)), values.dtype)
+    for layer, its in enumerate(values):
+        taken[layer] = its.take(places, axis=1) if its.flags.c_contiguous else its[:, places]
+    return taken
 
 
 class Record(_Layers):

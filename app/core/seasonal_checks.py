@@ -1,7 +1,6 @@
 """The checks that hold a value against its station's season, its own past and its peers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,7 +11,7 @@ from app.core.flags import Finding, Flag, as_flags
 from app.core.nearest import Values
 from app.core.network import Network, Places
 from app.core.peers import BORNE_OUT
-from app.core.raindays import DAY, YEAR_DAYS, Days, day_of_year
+from app.core.raindays import YEAR_DAYS, Days, day_of_year
 from app.core.reader import RecordReader
 from app.core.record import Record
 from app.core.repeats import COPY_DAYS, STUCK_DAYS, repeats
@@ -55,8 +54,7 @@ def seasonal_flags(
 
     def trusted(rows: slice, others: Places) -> Record:
         begin, end, _ = rows.indices(len(judged.rain))
-        part = reader.grid.part(first + begin * DAY, first + (end - 1) * DAY, others)
-        return replace(reader, grid=part).observed()
+        return reader.at(others, slice(start + begin, start + end)).observed()
 
     shift = (judged.rain >= WET_MM).astype(np.int8)
     if shift.any():

@@ -76,12 +76,22 @@ class Estimator:
         for part in _batches(days, places):
             grid, at = spanned(days[part], places[part])
             source[part] = self._best[sources_at_hand(self.network, record, *grid)[at] & allowed]
-            for each in set(source[part].tolist()) - {0}:
-                model, rows = self.models.days[each], part[source[part] == each]
-                grid, at = spanned(days[rows], places[rows])
-                chances = model.run(gap_features(model.features, self.network, record, *grid)[at])
-                shift = steps_of_bins(chances) - steps[rows]
-                steps[rows] += self.models.tables.gap_trust[each] * shift
+            rows = part[source[part] > 0]
+            if not len(rows):
+                continue
+            # The models share most of their features, so one table serves them all.
+            models = {each: self.models.days[each] for each in set(source[rows].tolist())}
+            names = list(dict.fromkeys(name for m in models.values() for name in m.features))
+            columns, (grid, at) = (
+                {n: c for c, n in enumerate(names)},
+                spanned(days[rows], places[rows]),
+            )
+            table = gap_features(names, self.network, record, *grid)[at]
+            for each, model in models.items():
+                its = source[rows] == each
+                chances = model.run(table[its].take([columns[n] for n in model.features], axis=1))
+                shift = steps_of_bins(chances) - steps[rows[its]]
+                steps[rows[its]] += self.models.tables.gap_trust[each] * shift
         steps[rained, 0] = _CERTAIN
         return Distribution.from_steps(steps, self._whole_mm), source
 

@@ -137,7 +137,8 @@ class _Origins:
         close = np.hypot(*self.network.offsets_km(targets, others)) <= PEER_KM
         among, theirs = close & (targets[:, None] != others), rain[:, others]
         marks = theirs, self._or_next(theirs), self.network.trained[others]
-        return self._count(marks, others, among, targets, evening)[0]
+        reported: Counts = self._count(marks, others, among, targets, evening)[0]
+        return reported
 
     def _or_next(self, rain: Mask) -> Mask:
         """Say who reported each latest day or the one after."""
@@ -177,4 +178,5 @@ class _Origins:
                 reported[:, 0, group] = of_latest @ near
                 awaited[..., group] = ((trained * due) @ near)[rows]
         by_morning, by_evening = counts
-        return np.where(evening, by_evening, by_morning)
+        by_issue: Counts = np.where(evening, by_evening, by_morning)
+        return by_issue
