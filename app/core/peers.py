@@ -20,6 +20,9 @@ _PEER_HOURS = 6
 
 DATING_DAYS = 120
 
+# How many days before a day its dating looks: two that may be unread, and the peers' day before.
+DATING_MEMORY_DAYS = DATING_DAYS + 3
+
 # A wrong date must fit this many standard errors better, and leave this share of the error.
 _DATING_SIGMAS = 2.5
 _DATING_SHARE = 0.85

@@ -50,7 +50,7 @@ def _total(reader: RecordReader, covered: slice) -> Read:
     """Return a `Read` whose one row is the rain of these days together."""
 
     def read(_: slice, places: Places) -> Values:
-        rain = reader.observed_rain(covered, places)
+        rain = reader.at(places, covered).observed().rain
         return np.where(np.isnan(rain).all(axis=0), np.nan, np.nansum(rain, axis=0))[None]
 
     return read

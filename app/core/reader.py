@@ -57,10 +57,6 @@ class RecordReader:
     def at(self, places: NDArray[np.int64], rows: slice = slice(None)) -> Self:
         return replace(self, grid=self.grid.at(places, rows))
 
-    def observed_rain(self, rows: slice, places: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Return part of `observed().rain`, without working out the rest."""
-        return self.at(places, rows).observed().rain
-
     def without(self, variable: str) -> Self:
         layer = list(self.grid.variables).index(variable)
         names = [name for name in self.grid.variables if name != variable]

@@ -10,7 +10,7 @@ from app.core.distribution import Distribution
 from app.core.flags import Finding, Flag, as_flags
 from app.core.nearest import Values
 from app.core.network import Network, Places
-from app.core.peers import BORNE_OUT
+from app.core.peers import BORNE_OUT, DATING_MEMORY_DAYS
 from app.core.raindays import YEAR_DAYS, Days, day_of_year
 from app.core.reader import RecordReader
 from app.core.record import Record
@@ -34,7 +34,7 @@ LONE_RAIN_TIMES = 5.0
 
 _SUNSHINE_SLACK_H = 1.5
 
-# Gives the values that may vouch for another, on some of the checked days at some stations.
+# Gives the values that may vouch for another, on some rows and at some stations.
 _Trusted = Callable[[slice, Places], Record]
 
 
@@ -52,13 +52,12 @@ def seasonal_flags(
     # A rejected value is still checked, and vouches for no other.
     judged = own.between(*days)
 
-    def trusted(rows: slice, others: Places) -> Record:
-        begin, end, _ = rows.indices(len(judged.rain))
-        return reader.at(others, slice(start + begin, start + end)).observed()
-
-    shift = (judged.rain >= WET_MM).astype(np.int8)
+    trusted, shift = _from_row(reader, start), (judged.rain >= WET_MM).astype(np.int8)
     if shift.any():
-        shift *= network.peers.misdating_at(reader.observed_rain, places)[start:]
+        begin = max(start - DATING_MEMORY_DAYS, 0)
+        since = _from_row(reader, begin)
+        dating = network.peers.misdating_at(lambda rows, at: since(rows, at).rain, places)
+        shift *= dating[start - begin :]
     findings = (
         *_repeated(lags[:, start:]),
         *_sunshine(judged, network, places),
@@ -68,6 +67,17 @@ def seasonal_flags(
     )
     unused = withheld(own, lags, reader.verdicts)[:, start:]
     return as_flags(findings, own_reader.between(*days), unused)
+
+
+def _from_row(reader: RecordReader, start: int) -> _Trusted:
+    """Return a way to read parts of the observed record, with its rows counted from `start`."""
+    days = (reader.grid.last - reader.grid.first).days + 1 - start
+
+    def observed(rows: slice, places: Places) -> Record:
+        begin, end, _ = rows.indices(days)
+        return reader.at(places, slice(start + begin, start + end)).observed()
+
+    return observed
 
 
 def _repeated(lags: NDArray[np.int16]) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ EVERY_SOURCE = NEIGHBOURS | WEATHER
 
 # Features cost as much for each day and station that a batch spans, missed or not. So a large
 # network, whose gaps are scattered, goes a day at a time.
-_CELLS_AT_ONCE = 1_000
+_CELLS_AT_ONCE = 400
 _CERTAIN = 20.0  # in log odds
 
 
