@@ -54,8 +54,8 @@ class RecordReader:
     def between(self, first: date, last: date) -> Self:
         return replace(self, grid=self.grid.between(first, last))
 
-    def at(self, places: NDArray[np.int64]) -> Self:
-        return replace(self, grid=self.grid.at(places))
+    def at(self, places: NDArray[np.int64], rows: slice = slice(None)) -> Self:
+        return replace(self, grid=self.grid.at(places, rows))
 
     def without(self, variable: str) -> Self:
         layer = list(self.grid.variables).index(variable)

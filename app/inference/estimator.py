@@ -15,6 +15,7 @@ from app.core.month_features import MonthModel, anomaly_units, month_features
 from app.core.month_sums import FIGURES, MEANS, TREND, Sums, day_figures, usual_figures
 from app.core.months import Months, by_month, lengths, month_days, month_of_year
 from app.core.network import Network, Places
+from app.core.normals import Table
 from app.core.raindays import Days, day_of_year
 from app.core.record import Record
 from app.inference.monthly import SAME_MONTH, MonthlyModels
@@ -23,7 +24,7 @@ EVERY_SOURCE = NEIGHBOURS | WEATHER
 
 # Features cost as much for each day and station that a batch spans, missed or not. So a large
 # network, whose gaps are scattered, goes a day at a time.
-_CELLS_AT_ONCE = 1_000
+_CELLS_AT_ONCE = 400
 _CERTAIN = 20.0  # in log odds
 
 
@@ -75,12 +76,22 @@ class Estimator:
         for part in _batches(days, places):
             grid, at = spanned(days[part], places[part])
             source[part] = self._best[sources_at_hand(self.network, record, *grid)[at] & allowed]
-            for each in set(source[part].tolist()) - {0}:
-                model, rows = self.models.days[each], part[source[part] == each]
-                grid, at = spanned(days[rows], places[rows])
-                chances = model.run(gap_features(model.features, self.network, record, *grid)[at])
-                shift = steps_of_bins(chances) - steps[rows]
-                steps[rows] += self.models.tables.gap_trust[each] * shift
+            rows = part[source[part] > 0]
+            if not len(rows):
+                continue
+            # The models share most of their features, so one table serves them all.
+            models = {each: self.models.days[each] for each in set(source[rows].tolist())}
+            names = list(dict.fromkeys(name for m in models.values() for name in m.features))
+            columns, (grid, at) = (
+                {n: c for c, n in enumerate(names)},
+                spanned(days[rows], places[rows]),
+            )
+            table = gap_features(names, self.network, record, *grid)[at]
+            for each, model in models.items():
+                its = source[rows] == each
+                chances = model.run(table[its].take([columns[n] for n in model.features], axis=1))
+                shift = steps_of_bins(chances) - steps[rows[its]]
+                steps[rows[its]] += self.models.tables.gap_trust[each] * shift
         steps[rained, 0] = _CERTAIN
         return Distribution.from_steps(steps, self._whole_mm), source
 
@@ -145,7 +156,7 @@ class Estimator:
         if (model := self.models.months.get(name)) is None:
             return np.full((len(months), len(targets), 2), np.nan)
         table = month_features(model.features, self.network, record, months, targets, ahead)
-        anomaly = model.run(table) * anomaly_units(self.network, months)[:, targets]
+        anomaly = model.run(table) * anomaly_units(self.network, months, targets)
         anomaly[np.isnan(table[..., 0])] = np.nan
         normal = self.normal(months, targets).figures[..., MEANS]
         return np.maximum(normal + anomaly * lengths(months)[:, None, None], 0)
@@ -173,7 +184,7 @@ class Estimator:
         return daily.astype(np.float64) * lengths(months)[:, None, None]
 
     @cached_property
-    def _usual(self) -> Floats:
+    def _usual(self) -> Table:
         return usual_figures(self.network.normals, self._whole_mm)
 
 
