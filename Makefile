@@ -14,8 +14,8 @@ demo: .venv/ready  ## Serve a simulated monsoon.
 
 dev: .venv-dev/ready  ## Install the training libraries and the development tools.
 
-test: dev
-	$(DEV)/pytest $(ARGS)
+test: dev  ## A file's tests share fixtures, so each file stays in one process.
+	OPENBLAS_NUM_THREADS=1 $(DEV)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: dev
 	$(DEV)/ruff check .

@@ -7,7 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import alerts, commands, imports, issuing, model_server, polls, routes, writes
+from benchmarks import (
+    alerts,
+    commands,
+    imports,
+    issuing,
+    model_server,
+    obstacles,
+    polls,
+    routes,
+    writes,
+)
 from benchmarks.common import Result, command, spelled
 from benchmarks.stores import Stores
 from tests.harness import postgres
@@ -20,25 +30,31 @@ PARTS = (
     "commands",
     "posts",
     "alerts",
+    "obstacles",
     "imports",
     "tenfold",
 )
 DATABASES = ("sqlite", "postgresql")
-SIZES = ("35", "1000")
+SIZES = ("35", "1000", "10000")
 
 
-def measure(parts: Sequence[str], stores: Stores, size: int) -> Iterator[Result]:
+def measure(
+    parts: Sequence[str], stores: Stores, size: int, cluster: postgres.Cluster
+) -> Iterator[Result]:
+    if size == int(SIZES[-1]):
+        parts = [part for part in parts if part in ("issuing", "posts")]
     if set(parts) - {"imports", "tenfold"}:
         (desk, settings), backup = stores.empty(), stores.backup(size)
         yield Result("`restore`", command(settings, "restore", backup)[0], commands.floor_s(), "s")
         for part, results in {
-            "polls": polls.measure(settings),
-            "mlserver": model_server.measure(settings, stores.scratch),
+            "polls": polls.measure(desk, settings),
+            "mlserver": model_server.measure(desk, settings, stores.scratch),
             "issuing": issuing.measure(desk, stores),
             "routes": routes.measure(settings),
             "commands": commands.measure(settings, stores.scratch),
-            "posts": writes.posts(desk, settings),
+            "posts": writes.posts(desk, settings, stores.scratch),
             "alerts": alerts.measure(desk.current_view().manifest.stations, settings),
+            "obstacles": obstacles.measure(desk, settings, stores.scratch, cluster),
         }.items():
             yield from results if part in parts else ()
     if size == int(SIZES[0]) and {"imports", "tenfold"} & set(parts):
@@ -59,7 +75,7 @@ def main() -> None:
             print(f"\n| {name}, {size} stations | Brishti | Floor | Ratio | p50 | p99 |")
             print("|---" * 6 + "|")
             stores = Stores(Path(scratch), str if name == "sqlite" else cluster.new_database)
-            for each in measure(parts, stores, int(size)):
+            for each in measure(parts, stores, int(size), cluster):
                 print(each, flush=True)
                 cells[each.name][size + name] = (
                     f"{spelled(each.measured, each.unit)} ({each.ratio})"

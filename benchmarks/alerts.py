@@ -17,7 +17,7 @@ PROMISE_MS = 2_000
 HANG_S = 10
 
 
-def _arrival_s(receiver: Receiver, station: Station) -> float:
+def arrival_s(receiver: Receiver, station: Station) -> float:
     marks = f'"station":"{station.id}"'.encode(), b'"rule":"timed"'
     return next((c.at_s for c in receiver.calls if all(mark in c.body for mark in marks)), 0)
 
@@ -47,7 +47,7 @@ def measure(stations: list[Station], settings: dict[str, str]) -> Iterator[Resul
             client.post(
                 f"/stations/{station.id}/observations", json={"date": today, "rain_mm": 700}
             )
-            spans.append(1000 * (eventually(partial(_arrival_s, receiver, station)) - start_s))
+            spans.append(1000 * (eventually(partial(arrival_s, receiver, station)) - start_s))
         for response in made:
             client.delete(response.headers["location"])
     yield Result("An alert arrives, median (floor: the promise)", median(spans), PROMISE_MS, "ms")

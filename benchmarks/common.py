@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.harness.processes import SCRIPTS, environment
+from app.forecasting.desk import Desk
+from app.store import jobs
+from tests.harness.processes import SCRIPTS, environment, eventually
 
 KEY = "a-key-for-a-throwaway-store"
 CONNECTIONS = 32
@@ -83,6 +85,30 @@ def in_turns(loads: Sequence[Callable[[], Load]], rounds: int = 3) -> list[Load]
     """Each one's medians. In turns, so that a busy moment does not fall on one side alone."""
     figures = np.median([[each() for each in loads] for _ in range(rounds)], axis=0)
     return [Load(*row) for row in figures.tolist()]
+
+
+def wait_for_jobs(desk: Desk) -> None:
+    """Wait until the service has nothing left to do, as after its start."""
+
+    def is_idle() -> bool:
+        time.sleep(0.1)
+        with desk.database.read() as connection:
+            backlogs = jobs.backlogs(connection, desk.clock().timestamp())
+        return not any(backlog.due for backlog in backlogs.values())
+
+    eventually(is_idle, 600)
+
+
+def family(pid: int) -> list[int]:
+    """Return a process and its children."""
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [pid, *(int(each) for task in tasks for each in (task / "children").read_text().split())]
+
+
+def shared_mb(pid: int) -> float:
+    """Return a process's memory, with each page that it shares counted by its share."""
+    size = re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
+    return int(size[1]) * 1024 / 10**6 if size else 0
 
 
 def peak_mb(pid: int) -> float:

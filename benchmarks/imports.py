@@ -20,19 +20,23 @@ from app.forecasting.desk import Desk
 from app.forecasting.stations import add_station
 from app.readers.files import read_files
 from app.readers.sources import expand
+from benchmarks.bare import TABLE, commit, create_table
 from benchmarks.common import KEY, Result, command, load, median_ms
 from benchmarks.stores import Stores
-from benchmarks.writes import commit
 from tests.harness.processes import run, serving
 
 TIMES = 10
 
 
-def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
-    scratch = stores.scratch
+def record_file(scratch: Path) -> Path:
     record = Path(os.environ.get("BMD_RECORD") or scratch / "simulated.csv")
     if not record.exists():
         run("brishti", "simulate", "--years", 42, "--out", record, settings={}).check_returncode()
+    return record
+
+
+def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
+    scratch, record = stores.scratch, record_file(stores.scratch)
     desk, settings = stores.empty()
     seconds, _ = command(settings, "import", record)
     count, floor_s = _bulk_load(stores.empty()[0], record, scratch)
@@ -51,15 +55,16 @@ def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
 
 
 def _bulk_load(desk: Desk, record: Path, scratch: Path) -> tuple[int, float]:
-    """Of rows that are ready and sorted, into the same table: `\\copy` on PostgreSQL."""
+    """Of rows that are ready and sorted, into a plain table: `\\copy` on PostgreSQL."""
     readings = read_files(expand([record]), desk.current_view().register, system_clock()).readings
     readings = readings[readings.keys(readings.station_ids()).argsort()]
     rows = [(id_, str(day), name, value, 0) for id_, day, name, value in readings.rows()]
+    create_table(desk.database)
     if not (address := desk.settings.database_address):
-        return len(rows), median_ms(lambda _: commit(desk, rows), 1) / 1000
+        return len(rows), median_ms(lambda _: commit(desk.database, rows), 1) / 1000
     with (ready := scratch / "ready.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
-    line = ["psql", "-qX", address, "-c", f"\\copy observations FROM '{ready}' CSV"]
+    line = ["psql", "-qX", address, "-c", f"\\copy {TABLE} FROM '{ready}' CSV"]
     return len(rows), median_ms(lambda _: subprocess.run(line, check=True), 1) / 1000
 
 

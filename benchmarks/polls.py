@@ -5,22 +5,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
+from tempfile import TemporaryDirectory
 
 import httpx
 
 from app.core.raindays import system_clock
-from benchmarks.common import KEY, Load, Result, in_turns, load
+from app.forecasting.desk import Desk
+from benchmarks.common import KEY, Load, Result, in_turns, load, wait_for_jobs
 from tests.harness.processes import SCRIPTS, serving
 
 POLL = "/stations/sylhet/forecast"
 
-_BARE = [str(SCRIPTS / "uvicorn"), "benchmarks.bare:create_app", "--factory", "--no-access-log"]
+BARE = [
+    str(SCRIPTS / "uvicorn"),
+    "benchmarks.bare:create_app",
+    "--factory",
+    "--no-access-log",
+    "--no-server-header",
+]
 
 
 @contextmanager
 def bare_route() -> Iterator[Callable[[bytes], str]]:
     """Gives a function from a body to an address that returns it."""
-    with serving({}, "--no-server-header", command=_BARE) as bare:
+    with TemporaryDirectory() as home, serving({"BRISHTI_HOME": home}, command=BARE) as bare:
 
         def holding(body: bytes) -> str:
             httpx.put(url := f"{bare.url}/bare", content=body).raise_for_status()
@@ -29,12 +37,13 @@ def bare_route() -> Iterator[Callable[[bytes], str]]:
         yield holding
 
 
-def measure(settings: dict[str, str]) -> Iterator[Result]:
+def measure(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
     with (
         serving(settings) as public,
         serving(settings | {"BRISHTI_PRIVATE": "1"}) as private,
         bare_route() as holding,
     ):
+        wait_for_jobs(desk)
         poll = public.url + POLL
         for name, url, headers in [
             ("Poll", poll, {}),
@@ -44,6 +53,7 @@ def measure(settings: dict[str, str]) -> Iterator[Result]:
             ("Poll of an explanation", f"{poll}/explanation", {}),
             ("Poll of an outlook", f"{public.url}/stations/sylhet/dry-days", {}),
             ("Poll of all forecasts", f"{public.url}/forecasts", {}),
+            ("Poll of the stations", f"{public.url}/stations", {}),
             ("Poll of alerts", f"{public.url}/alerts", {}),
             ("Poll of the CAP feed", f"{public.url}/cap/rss.xml", {}),
         ]:

@@ -11,7 +11,7 @@ import httpx
 
 from app.core.raindays import system_clock
 from app.core.simulator import LABEL
-from benchmarks.common import KEY, Result, median_ms, peak_mb, spans_ms, timed
+from benchmarks.common import KEY, Result, median_ms, spans_ms, timed
 from benchmarks.polls import bare_route
 from tests.harness.processes import serving
 from tests.harness.receiver import receiving
@@ -96,11 +96,6 @@ def measure(settings: dict[str, str]) -> Iterator[Result]:
         write("POST", "/stations", json=new | {"wmo": None, "aliases": []})
         write("PATCH", "/stations/{id}", "timed", json={"active": False})
         yield from writes
-        limit_mb = 400 if len(client.get("/stations").json()["stations"]) < 100 else 1000
-        peak = peak_mb(server.process.pid)
-        yield Result(
-            "A worker's peak memory after all that (floor: the promise)", peak, limit_mb, "MB"
-        )
 
 
 def _page_kb(client: httpx.Client) -> float:

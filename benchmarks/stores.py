@@ -1,4 +1,4 @@
-"""Simulated networks, each with 15 years of record up to today."""
+"""Simulated networks, each with years of record up to today."""
 
 import os
 from collections.abc import Callable
@@ -16,14 +16,15 @@ from app.core.simulator import LABEL, simulate
 from app.core.stations import Station
 from app.forecasting.desk import Desk
 from app.forecasting.ingest import load_record
-from app.forecasting.issue import issue_due
+from app.forecasting.issue import issue
 from app.forecasting.stations import open_desk
+from app.jobs.worker import STATIONS_AT_ONCE
 from app.settings import Settings
 from app.store import stations
 from benchmarks.common import KEY
 
-YEARS = 15
-ARCHIVED_DAYS = 30
+# By the size of the network: its years of record, and its days of archived forecasts.
+HISTORY = {35: (15, 30), 1_000: (15, 30), 10_000: (2, 0)}
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,14 @@ class Stores:
         folder = Path(os.environ.get("BENCH_CACHE", self.scratch))
         if not (file := folder / f"simulated-{size}-{system_clock().date()}.backup").exists():
             desk, _ = Stores(self.scratch, str).empty()
-            fill(desk, size, YEARS)
-            for back in range(ARCHIVED_DAYS, 0, -1):
-                then = system_clock().replace(hour=1) - back * DAY
-                issue_due(Desk(desk.settings, lambda then=then: then), everything=True)  # type: ignore[misc]
+            years, archived_days = HISTORY[size]
+            fill(desk, size, years)
+            now = [system_clock()]
+            then = Desk(desk.settings, lambda: now[0])
+            for back in range(archived_days, 0, -1):
+                now[0] = system_clock().replace(hour=1) - back * DAY
+                issue_all(then)
+            issue_all(desk)
             backups.back_up(desk.settings, file, iter)
         return file
 
@@ -64,3 +69,9 @@ def fill(desk: Desk, size: int, years: int) -> None:
     for back in reversed(range(years)):
         last = today - back * year
         load_record(desk, simulate([*real, *added], last - year + DAY, last, back), LABEL)
+
+
+def issue_all(desk: Desk) -> None:
+    ids = desk.current_view().forecaster.network.ids
+    for start in range(0, len(ids), STATIONS_AT_ONCE):
+        issue(desk, ids[start : start + STATIONS_AT_ONCE])

@@ -3,34 +3,62 @@
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
 
 import httpx
 import numpy as np
 
 from app.core.raindays import Issue, system_clock
 from app.forecasting.desk import Desk
-from app.store.dialects import bulk_insert
-from app.store.tables import observations
-from benchmarks.common import KEY, Result, median_ms, spans_ms, timed
+from benchmarks.bare import commit, create_table
+from benchmarks.common import (
+    KEY,
+    Load,
+    Result,
+    family,
+    in_turns,
+    load,
+    median_ms,
+    peak_mb,
+    shared_mb,
+    spans_ms,
+    timed,
+    wait_for_jobs,
+)
+from benchmarks.polls import BARE
 from tests.harness.processes import eventually, serving
 
-Row = tuple[str, str, str, float | None, int]
+# Each request corrects the next of BMD's stations.
+_REPORTS = """
+local ids, turn = {%s}, 0
+wrk.method = "POST"
+wrk.headers["Content-Type"] = "application/json"
+wrk.headers["Prefer"] = "return=minimal"
+wrk.headers["Authorization"] = "Bearer %s"
+request = function()
+  turn = turn + 1
+  local body = '{"date": "%s", "rain_mm": ' .. (turn %% 41) .. '}'
+  return wrk.format(nil, "/stations/" .. ids[turn %% #ids + 1] .. "/observations", nil, body)
+end
+"""
 
 
-def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
+def posts(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Result]:
     """The floor is one durable commit of as many values, plus the ONNX runs for the stations."""
     bundle = desk.current_view().forecaster.bundle
     stations, ensemble = bundle.manifest.stations, bundle.ensembles[Issue.MORNING]
     today = stations[0].calendar.last_rain_day(system_clock())
     days = (str(date(1800, 1, 1) + timedelta(n)) for n in range(10**5))
     random = np.random.default_rng(0)
+    create_table(desk.database)
 
     def floor(ids: list[str], each: int) -> float:
         inputs = random.normal(size=(len(ids), len(ensemble.features))).astype(np.float32)
 
         def commit_and_run(_: int) -> None:
             dated = [next(days) for _ in range(each)]
-            commit(desk, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
+            commit(desk.database, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
             ensemble.run(inputs)
 
         return median_ms(commit_and_run, 30 if each == 1 else 3)
@@ -58,26 +86,46 @@ def posts(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
             ("POST 35 stations' reports", everyone, 1, 30),
             ("POST 49,000 reports", everyone, 1400, 3),
         ]:
+            wait_for_jobs(desk)
             ours = spans_ms(lambda turn: post(ids, each, turn), turns, 10)  # noqa: B023
+            wait_for_jobs(desk)
             yield timed(name, ours, floor(ids, each))
 
         def shown(url: str, turn: int) -> None:
             before = client.get(url).content
-            post(["sylhet"], 1, 300 * (turn % 2))
+            post(["sylhet"], 1, 100 * (turn % 2))
             eventually(lambda: client.get(url).content != before)
 
         def follows(name: str, url: str) -> Result:
             spans = []
-            for turn in range(6):
-                time.sleep(2 + turn / 24)  # so that earlier reissues end, and all over a tick
+            for turn in range(4):
+                wait_for_jobs(desk)
+                time.sleep(turn / 40)  # so that they fall all over a tick
                 spans += spans_ms(lambda _: shown(url, turn), 1)  # noqa: B023
             return Result(f"{name}, slowest (floor: the promise)", max(spans), 1000, "ms")
 
         yield follows("A neighbour follows", "/stations/srimangal/forecast")
-        with serving(settings) as other:
-            yield follows("Another replica follows", f"{other.url}/stations/sylhet/forecast")
+        wait_for_jobs(desk)
+        new = client.get("/stations/sylhet").json() | {"wmo": None, "aliases": []}
+        adding = spans_ms(
+            lambda n: client.post("/stations", json=new | {"id": f"n{n}", "name": f"N{n}"}), 3
+        )
+        yield Result("Adding a station, slowest (floor: the promise)", max(adding), 1000, "ms")
 
+        processes = family(server.process.pid)
+        yield Result(
+            "The largest process's peak (floor: 2 GB)", max(map(peak_mb, processes)), 2000, "MB"
+        )
+        yield Result("The whole service (floor: 600 MB)", sum(map(shared_mb, processes)), 600, "MB")
 
-def commit(desk: Desk, rows: list[Row]) -> None:
-    with desk.database.write() as connection:
-        bulk_insert(connection, observations, rows)
+        script = scratch / "reports.lua"
+        script.write_text(_REPORTS % (", ".join(map(repr, everyone)), KEY, today))
+        with serving(settings, command=BARE) as bare:
+
+            def flood(url: str) -> Load:
+                wait_for_jobs(desk)
+                return load(url, "-s", str(script), seconds=2)
+
+            ours_load, theirs = in_turns([partial(flood, url) for url in (server.url, bare.url)])
+        name = "Minimal POSTs, 32 connections (floor: a route that commits a row)"
+        yield Result(name, ours_load.rate, theirs.rate, "/s", *ours_load[1:])

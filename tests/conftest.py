@@ -23,6 +23,11 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, or one process would still be at it when the rest had ended."""
+    items.sort(key=lambda item: item.path.name != "test_training.py")
+
+
 @pytest.fixture(autouse=True)
 def _no_developer_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("BRISHTI_")]:

@@ -4,9 +4,10 @@ from datetime import date, timedelta
 
 import pytest
 
+from app.forecasting.document import Forecast
 from tests.harness import processes
 from tests.harness.processes import eventually
-from tests.helpers import STATIONS, known, ok, refused, succeeded, write_csv
+from tests.helpers import STATIONS, known, ok, on_sqlite, refused, succeeded, write_csv
 
 MORNING = "2022-06-16", "2022-06-15"  # the last rain and the last weather that the clock allows
 
@@ -213,3 +214,16 @@ def test_the_stale_hour_is_a_setting(start, clock):
     assert not service.forecast()["stale"]
     clock.now += timedelta(minutes=1)
     assert service.forecast()["stale"]
+
+
+@on_sqlite
+def test_a_forecast_is_written_just_as_its_schema_would_write_it(service):
+    service.report(date="2022-06-17", rain_so_far_mm=30, as_of="2022-06-16T07:00+06:00")
+    ok(
+        service.admin.post(
+            "/reviews/sylhet/2022-06-17", json={"decision": "confirmed", "reason": "x"}
+        )
+    )
+    body = service.anyone.get("/stations/sylhet/forecast").text
+    assert '"review":{' in body
+    assert Forecast.model_validate_json(body).model_dump_json() == body

@@ -1,6 +1,7 @@
 """The checks that need no normals, and so hold at any station: extremes and contradictions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -23,10 +24,16 @@ _ROUNDING_MM = 1.0
 
 
 def plain_flags(reader: RecordReader, peers: Peers, places: Places, first: date) -> list[Flag]:
-    """Check the days from `first` on. The reader starts `LONGEST_CHECKED_TOTAL` before that."""
+    """Check the days from `first` on. The reader holds `LONGEST_CHECKED_TOTAL` before that."""
+    start = max((first - LONGEST_CHECKED_TOTAL - reader.grid.first).days, 0)
+    reader = replace(reader, grid=reader.grid.from_row(start))
     own = reader.at(places)
     findings = *_extremes(reader, own, peers, places), *_contradictions(own)
     return [flag for flag in as_flags(findings, own) if flag.date >= first]
+
+
+def contradiction_flags(reader: RecordReader, first: date) -> list[Flag]:
+    return [flag for flag in as_flags(_contradictions(reader), reader) if flag.date >= first]
 
 
 def _extremes(

@@ -57,12 +57,6 @@ class RecordReader:
     def at(self, places: NDArray[np.int64], rows: slice = slice(None)) -> Self:
         return replace(self, grid=self.grid.at(places, rows))
 
-    def without(self, variable: str) -> Self:
-        layer = list(self.grid.variables).index(variable)
-        names = [name for name in self.grid.variables if name != variable]
-        values = np.delete(self.grid.values, layer, axis=0)
-        return replace(self, grid=replace(self.grid, variables=names, values=values))
-
     @property
     def modelled(self) -> Mask:
         return self._is(MODELLED)

@@ -60,6 +60,10 @@ class _Layers:
             self, first=first, station_ids=ids, values=_columns(self.values[:, rows], places)
         )
 
+    def from_row(self, row: int) -> Self:
+        """Return the later days, which share their memory with these."""
+        return replace(self, first=self.first + timedelta(days=row), values=self.values[:, row:])
+
     def cells(self, readings: Readings, names: Sequence[str]) -> tuple[_Cells, NDArray[np.float64]]:
         """The places and values of those readings that fall inside, with a layer per name."""
         layers = np.full(len(NAMES), -1)

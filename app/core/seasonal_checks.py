@@ -69,6 +69,14 @@ def seasonal_flags(
     return as_flags(findings, own_reader.between(*days), unused)
 
 
+def repeat_flags(reader: RecordReader, first: date) -> list[Flag]:
+    """Make only the checks for stuck and copied values, which need no normals and no peers."""
+    record, start = reader.observed(rejected=True), (first - reader.grid.first).days
+    lags = repeats(record)
+    unused = withheld(record, lags, reader.verdicts)[:, start:]
+    return as_flags(_repeated(lags[:, start:]), reader.between(first, record.last), unused)
+
+
 def _from_row(reader: RecordReader, start: int) -> _Trusted:
     """Return a way to read parts of the observed record, with its rows counted from `start`."""
     days = (reader.grid.last - reader.grid.first).days + 1 - start

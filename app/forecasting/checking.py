@@ -11,12 +11,12 @@ from app.core.flags import Flag
 from app.core.merging import merge
 from app.core.network import Places
 from app.core.peers import Peers
-from app.core.plain_checks import LONGEST_CHECKED_TOTAL, plain_flags
+from app.core.plain_checks import LONGEST_CHECKED_TOTAL, contradiction_flags, plain_flags
 from app.core.raindays import DAY
 from app.core.reader import RecordReader, is_model_output
 from app.core.readings import Readings, station_days
 from app.core.repeats import MEMORY
-from app.core.seasonal_checks import seasonal_flags
+from app.core.seasonal_checks import repeat_flags, seasonal_flags
 from app.core.variables import CODES, NAMES, RAIN, SO_FAR, WEATHER
 from app.forecasting.desk import Desk, View
 from app.forecasting.reading import read_record
@@ -94,24 +94,30 @@ def _flags(
     coming: Readings,
 ) -> list[Flag]:
     """Check these stations' days as they will stand with the `coming` values."""
-    network, weather = view.forecaster.network, [name for name in names if name in WEATHER]
-    weather += _DAY_EXTREMES * any(name in weather for name in _DAY_EXTREMES)
-    variables = [*dict.fromkeys([*view.manifest.variables, *weather] if weather else [RAIN])]
-    variables.append(SO_FAR)
-    plain_from, flags = first - LONGEST_CHECKED_TOTAL, []
-    if len(places := _places(ids, network.ids)):
+    network, variables = view.forecaster.network, (*view.manifest.variables, SO_FAR)
+    unmodelled = [name for name in names if name in WEATHER and name not in variables]
+    unmodelled += _DAY_EXTREMES * any(name in names for name in _DAY_EXTREMES)
+    others, flags = (RAIN, *dict.fromkeys(unmodelled)), []
+    if len(places := np.array([network.places[i] for i in ids if i in network.places], np.int64)):
         stored = view.live.reader(connection, variables, first - MEMORY, last)
         reader = _with_coming(connection, stored, coming)
         seasonal = partial(seasonal_flags, network=network, places=places, first=first)
-        flags += seasonal(reader.without(SO_FAR)) + _of_rain_so_far(reader, places, first, seasonal)
-        flags += _plain(reader.between(plain_from, last), network.peers, places, first)
+        flags += [flag for flag in seasonal(reader) if flag.field != SO_FAR]
+        flags += _of_rain_so_far(reader, places, first, seasonal)
+        flags += _plain(reader, network.peers, places, first)
     if len(places := _places(ids, outside := [station.id for station in view.uncovered])):
-        stored = read_record(connection, outside, variables, plain_from, last)
-        flags += _plain(
-            _with_coming(connection, stored, coming), view.uncovered_peers, places, first
+        stored = read_record(
+            connection, outside, (RAIN, SO_FAR), first - LONGEST_CHECKED_TOTAL, last
         )
+        reader = _with_coming(connection, stored, coming)
+        flags += _plain(reader, view.uncovered_peers, places, first)
+    if unmodelled:  # these checks need no other station
+        stored = read_record(connection, ids, others, first - MEMORY, last)
+        reader = _with_coming(connection, stored, coming)
+        own = *repeat_flags(reader, first), *contradiction_flags(reader, first)
+        flags += [flag for flag in own if flag.field != RAIN]
     # A value keeps its first flag.
-    return list({flag[:3]: flag for flag in reversed(flags)}.values())
+    return list({flag[:3]: flag for flag in reversed(flags) if flag.field in names}.values())
 
 
 def _places(ids: Sequence[str], among: Sequence[str]) -> Places:
@@ -128,18 +134,14 @@ def _of_rain_so_far(
     reader: RecordReader, places: Places, first: date, check: Callable[[RecordReader], list[Flag]]
 ) -> list[Flag]:
     """Rain so far, on days without a total, is doubted where that total would be."""
-    as_rain, unfinished = reader.so_far_as_rain()
-    grid, start = reader.grid, (first - reader.grid.first).days
-    rows, columns = np.nonzero(
-        unfinished[start:, places] & (as_rain.stored.rain[start:, places] > 0)
-    )
-    days = {
-        (grid.station_ids[place], first + row * DAY)
-        for row, place in zip(rows.tolist(), places[columns].tolist(), strict=True)
-    }
+    own, unfinished = reader.at(
+        places, slice((first - reader.grid.first).days, None)
+    ).so_far_as_rain()
+    wet = np.argwhere(unfinished & (own.stored.rain > 0)).tolist()
+    days = {(own.grid.station_ids[column], first + row * DAY) for row, column in wet}
     return [
         flag._replace(field=SO_FAR)
-        for flag in (check(as_rain) if days else ())
+        for flag in (check(reader.so_far_as_rain()[0]) if days else ())
         if flag.check in ("range", "neighbours") and (flag.station, flag.date) in days
     ]
 

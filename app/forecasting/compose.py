@@ -5,33 +5,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from app.core.distribution import Floats
 from app.core.lookahead import ON_TIME
 from app.core.raindays import DAY, Calendar, Issue
 from app.core.reader import Reports
-from app.core.routing import classified, route
 from app.core.stations import Station
-from app.core.summary import LEVELS, THRESHOLDS_MM, TOTAL_THRESHOLDS_MM, Summary, mean_mm
-from app.core.totals import SPANS, over_spans
+from app.core.summary import mean_mm
 from app.forecasting.archive import archived, in_time
+from app.forecasting.day_items import day_items, total_items
 from app.forecasting.desk import Desk, View
-from app.forecasting.document import Forecast
+from app.forecasting.document import DryDays
 from app.forecasting.month_items import outlook_items
 from app.forecasting.remarks import Remarks
 from app.inference.fallback import LEADS
-from app.inference.forecaster import Outcome
 from app.inference.outlooks import outlook
 from app.inference.prediction import Prediction
 
-_LEVELS = [str(level) for level in LEVELS]
-_THRESHOLDS = [str(amount) for amount in THRESHOLDS_MM]
-_TOTAL_THRESHOLDS = [str(amount) for amount in TOTAL_THRESHOLDS_MM]
+_DRY_DAYS = tuple(DryDays.model_fields)
 
 
 class Composed(NamedTuple):
@@ -75,58 +70,54 @@ def compose(
 ) -> Iterator[Composed]:
     """These stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
     network, names = view.forecaster.network, view.manifest.members
-    estimator = view.forecaster.estimator
     for calendar, prediction in predictions(view, reports, remarks, ids, now, wanted):
         day, targets, issue = prediction.days[0].item(), prediction.targets, prediction.issue
-        outcome, (rain, summed) = prediction.outcome, prediction.published
-        summary, normal = Summary.of(rain), mean_mm(outcome.normal)
-        totals = summed and Summary.of(summed, TOTAL_THRESHOLDS_MM)
-        members, footing = np.moveaxis(mean_mm(outcome.members), 0, -1), outcome.footing
+        outcome, footing = prediction.outcome, prediction.outcome.footing
         stale = are_stale(desk, prediction, calendar, now)
         ahead = prediction.prospects(stale)
         kept = _for_archive(prediction) if in_time(calendar, day, issue, now) else {}
-        periods = _periods(calendar, day)
-        outlooks = outlook_items(outlook(estimator, reports, day, targets, issue, outcome))
-        for target, place in enumerate(targets.tolist()):
-            station = network.stations[place]
-            at, months = (0, target), outlooks[target]
-            age, late = int(footing.age[at]), bool(stale[target])
-            forecast = Forecast.model_validate(
-                {
-                    "station": station.id,
-                    "issued_at": calendar.local(now.replace(microsecond=0)),
-                    "model_version": view.manifest.version,
-                    "origin": day - age * DAY,
-                    "origin_age_days": age,
-                    "issue": Issue.EVENING if footing.evening[at] else Issue.MORNING,
-                    "basis": prediction.basis(at),
-                    "revision": 0,
-                    "stations_reported": int(footing.reported[at]),
-                    "stale": late,
-                    "stand_in": bool(prediction.stand_in[at]),
-                    "trained_station": bool(network.trained[place]),
-                    "hindcast": wanted is not None,
-                    "simulated": desk.simulated,
-                    "days": [
-                        {**period, "lead": age + lead, **figures}
-                        | remarks.on(station.id, period["date"], figures["intensity"])
-                        for lead, period, figures in zip(
-                            range(1, LEADS + 1),
-                            periods,
-                            _figures(outcome, summary, normal[at].tolist(), at, stale=late),
-                            strict=True,
-                        )
-                    ],
-                    "totals": list(_totals(totals, normal[at], periods, at)) if totals else [],
-                    "dry_days": months[:2],
-                }
+        months = outlook(view.forecaster.estimator, reports, day, targets, issue, outcome)
+        issued_at, periods = calendar.local(now.replace(microsecond=0)), _periods(calendar, day)
+        for target, (place, late, days, totals, by_member, outlook_months) in enumerate(
+            zip(
+                targets.tolist(),
+                stale.tolist(),
+                day_items(prediction, periods, stale),
+                total_items(prediction, periods),
+                np.moveaxis(mean_mm(outcome.members), 0, -1)[0].tolist(),
+                outlook_items(months),
+                strict=True,
             )
-            by_member = [dict(zip(names, row, strict=True)) for row in members[at].tolist()]
+        ):
+            station, at = network.stations[place], (0, target)
+            remarks.add_to(station.id, days)
+            # The fields of a `Forecast`, in its order. Building that would double the cost.
+            forecast = {
+                "station": station.id,
+                "issued_at": issued_at,
+                "model_version": view.manifest.version,
+                "origin": day - int(footing.age[at]) * DAY,
+                "origin_age_days": int(footing.age[at]),
+                "issue": Issue.EVENING if footing.evening[at] else Issue.MORNING,
+                "basis": prediction.basis(at),
+                "revision": 0,
+                "stations_reported": int(footing.reported[at]),
+                "stale": late,
+                "stand_in": bool(prediction.stand_in[at]),
+                "trained_station": bool(network.trained[place]),
+                "hindcast": wanted is not None,
+                "simulated": desk.simulated,
+                "days": days,
+                "totals": totals,
+                "dry_days": [
+                    {name: month[name] for name in _DRY_DAYS} for month in outlook_months[:2]
+                ],
+            }
             yield Composed(
                 station,
-                forecast.model_dump_json().encode(),
-                orjson.dumps(by_member),
-                orjson.dumps(months),
+                orjson.dumps(forecast, option=orjson.OPT_UTC_Z),
+                orjson.dumps([dict(zip(names, row, strict=True)) for row in by_member]),
+                orjson.dumps(outlook_months),
                 ahead[at].tobytes(),
                 kept.get(target),
             )
@@ -171,37 +162,3 @@ def _periods(calendar: Calendar, day: date) -> list[dict[str, date]]:
         {"date": day + ahead * DAY, "valid_from": ends[ahead - 1], "valid_to": ends[ahead]}
         for ahead in range(1, LEADS + 1)
     ]
-
-
-def _figures(
-    outcome: Outcome, summary: Summary, normals: list[float], at: tuple[int, int], *, stale: bool
-) -> Iterator[dict[str, Any]]:
-    columns = (*vars(summary).values(), outcome.skill, outcome.modelled)
-    for normal, mean, quantiles, exceedance, classes, skill, modelled in zip(
-        normals, *(column[at].tolist() for column in columns), strict=True
-    ):
-        levels, intensity = dict(zip(_LEVELS, quantiles, strict=True)), classified(classes)
-        routed = route(intensity["confidence"], classes[-1], informed=modelled and not stale)
-        yield {
-            "rain_mm": {"mean": mean, "normal": normal, "quantiles": levels},
-            "skill": skill,
-            "exceedance": dict(zip(_THRESHOLDS, exceedance, strict=True)),
-            "intensity": intensity | {"route": routed},
-        }
-
-
-def _totals(
-    summary: Summary, normals: Floats, periods: list[dict[str, date]], at: tuple[int, int]
-) -> Iterator[dict[str, Any]]:
-    columns = summary.mean[at], summary.quantiles[at], summary.exceedance[at]
-    for days, normal, mean, quantiles, exceedance in zip(
-        SPANS, over_spans(normals).tolist(), *(column.tolist() for column in columns), strict=True
-    ):
-        levels = dict(zip(_LEVELS, quantiles, strict=True))
-        yield {
-            "days": days,
-            "valid_from": periods[0]["valid_from"],
-            "valid_to": periods[days - 1]["valid_to"],
-            "rain_mm": {"mean": mean, "normal": normal, "quantiles": levels},
-            "exceedance": dict(zip(_TOTAL_THRESHOLDS, exceedance, strict=True)),
-        }

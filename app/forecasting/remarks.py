@@ -42,15 +42,17 @@ class Remarks:
             },
         )
 
-    def on(self, station_id: str, day: date, intensity: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the fields of a forecast's day, whose `intensity` a decision must still fit."""
-        so_far_mm, _ = self.rain_so_far.get((station_id, day), (None, None))
-        decision = self.decisions.get((station_id, day))
-        if decision:
-            then = decision["model"]["day"]["intensity"]
-            if not decision_stands(decision["decision"], decision["class"], then, intensity):
-                decision = None
-        return {SO_FAR: so_far_mm, "review": decision}
+    def add_to(self, station_id: str, days: Sequence[dict[str, Any]]) -> None:
+        """Give a forecast's days their rain so far, and each decision that still stands."""
+        for day in days if self.rain_so_far or self.decisions else ():
+            if so_far := self.rain_so_far.get((station_id, day["date"])):
+                day[SO_FAR] = float(so_far[0])
+            if said := self.decisions.get((station_id, day["date"])):
+                then = said["model"]["day"]["intensity"]
+                if decision_stands(said["decision"], said["class"], then, day["intensity"]):
+                    day["review"] = {
+                        name: said[name] for name in ("decision", "class", "decided_at")
+                    }
 
     def so_far(self, stations: Sequence[Station], origin: date) -> SoFar | None:
         """Return the floor under the rain day after `origin`."""

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,20 @@ class Cluster:
     def crash(self) -> None:
         """Stop without a checkpoint, so that the next start must recover from the log."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Suspend the server and its children, whose sockets stay open."""
+        server = int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
+        os.kill(server, signal.SIGSTOP)
+        children = Path(f"/proc/{server}/task/{server}/children").read_text().split()
+        for pid in children:
+            os.kill(int(pid), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for each in (*map(int, children), server):
+                os.kill(each, signal.SIGCONT)
 
     def new_database(self) -> str:
         name = f"store_{next(self._numbers)}"
