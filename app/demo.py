@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from app.core.raindays import Calendar, Clock
-from app.core.simulator import LABEL, simulate
-from app.core.variables import CODES, RAIN
-from app.forecasting.desk import Desk
-from app.forecasting.ingest import load_record
-from app.forecasting.stations import open_desk
-from app.inference.bundle import SHIPPED_BUNDLE
-from app.settings import PREFIX, load_settings
+from app.models.bundle import SHIPPED_BUNDLE
+from app.places.register import open_runtime
+from app.platform.settings import PREFIX, load_settings
+from app.reports.intake import load_record
+from app.runtime import Runtime
+from app.science.raindays import Calendar, Clock
+from app.science.simulator import LABEL, simulate
+from app.science.variables import CODES, RAIN
 
 TODAY = date(2025, 7, 15)
 SEED = 0
@@ -35,7 +35,7 @@ def clock() -> Clock:
 
 
 @contextmanager
-def demo_desk() -> Iterator[Desk]:
+def demo_runtime() -> Iterator[Runtime]:
     """Points this process, and workers that it starts, away from the real store."""
     with TemporaryDirectory(prefix="brishti-demo-") as home:
         os.environ |= {
@@ -44,10 +44,10 @@ def demo_desk() -> Iterator[Desk]:
             f"{PREFIX}MODELS": str(SHIPPED_BUNDLE),
             _STARTED_AT: str(time.time()),
         }
-        desk = open_desk(load_settings(), clock(), simulated=True)
+        runtime = open_runtime(load_settings(), clock(), simulated=True)
         days = simulate(
-            desk.current_view().manifest.stations, TODAY - timedelta(days=90), TODAY, SEED
+            runtime.current_view().manifest.stations, TODAY - timedelta(days=90), TODAY, SEED
         )
         ended = (days.day < np.datetime64(TODAY)) | (days.variable == CODES[RAIN])
-        load_record(desk, days[ended], LABEL)
-        yield desk
+        load_record(runtime, days[ended], LABEL)
+        yield runtime

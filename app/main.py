@@ -10,40 +10,37 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import demo
-from app.api import (
-    alerts,
-    events,
-    flags,
-    forecasts,
-    health,
-    metrics,
-    models,
-    months,
-    observations,
-    problems,
-    records,
-    reports,
-    reviews,
-    rules,
-    stations,
-    verification,
-    webhooks,
-)
-from app.api.auth import Keyring, RequireKey
+from app.alerts import routes as alerts_routes
+from app.alerts import rule_routes
+from app.api import problems
 from app.api.cors import AllowOpenReads
 from app.api.parameters import refuse_unknown_parameters
-from app.api.polls import Polls
 from app.api.shortcut import PollShortcut, TakeTurns
 from app.api.tracking import LimitRate, Track
-from app.core.simulator import LABEL
-from app.forecasting.board import Board
-from app.forecasting.desk import Desk
-from app.forecasting.explain import Explainer
-from app.forecasting.ingest import Intake
-from app.jobs.catching_up import Watch
+from app.console import routes as console_routes
+from app.forecasts import routes as forecasts_routes
+from app.forecasts.cache import ForecastCache
+from app.forecasts.explain import Explainer
+from app.forecasts.polls import Polls
+from app.imports import routes as imports_routes
+from app.jobs.monitor import JobMonitor
 from app.jobs.process import tune_process
-from app.settings import load_settings
-from app.web import console
+from app.keys.auth import Keyring, RequireKey
+from app.models import routes as models_routes
+from app.monitoring import health, metrics
+from app.observations import routes as observations_routes
+from app.outlooks import routes as outlooks_routes
+from app.places import routes as places_routes
+from app.platform.settings import load_settings
+from app.quality import routes as quality_routes
+from app.reports import routes as reports_routes
+from app.reports.intake import Intake
+from app.reviews import routes as reviews_routes
+from app.runtime import Runtime
+from app.science.simulator import LABEL
+from app.verification import routes as verification_routes
+from app.webhooks import event_routes
+from app.webhooks import routes as webhooks_routes
 
 DESCRIPTION = """\
 Calibrated 10-day rainfall forecasts and monthly outlooks from a gauge network's daily reports.
@@ -54,26 +51,40 @@ credits the data that the model was trained on.
 """
 
 RESOURCES = (
-    *(forecasts, reports, observations, alerts, rules, reviews, webhooks, events),
-    *(records, months, flags, stations, models, verification, health, metrics),
+    forecasts_routes,
+    reports_routes,
+    observations_routes,
+    alerts_routes,
+    rule_routes,
+    reviews_routes,
+    webhooks_routes,
+    event_routes,
+    imports_routes,
+    outlooks_routes,
+    quality_routes,
+    places_routes,
+    models_routes,
+    verification_routes,
+    health,
+    metrics,
 )
 
 
-def create_app(desk: Desk) -> FastAPI:
+def create_app(runtime: Runtime) -> FastAPI:
     """Return the application over a store that is ready. A `Worker` must run beside it."""
-    board = Board(desk)
-    watch = Watch(board)
+    forecast_cache = ForecastCache(runtime)
+    monitor = JobMonitor(forecast_cache)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        watch.step()
-        with board.ticker.running(), watch.ticker.running():
+        monitor.finish_due_jobs()
+        with forecast_cache.ticker.running(), monitor.ticker.running():
             yield
-        desk.database.close()
+        runtime.database.close()
 
     # The offline variant serves the OpenAPI page's scripts itself, for closed networks.
     app = FastAPIOffline(
-        title=f"Brishti demo. {LABEL}" if desk.simulated else "Brishti",
+        title=f"Brishti demo. {LABEL}" if runtime.simulated else "Brishti",
         version=version("brishti"),
         description=DESCRIPTION,
         lifespan=lifespan,
@@ -81,38 +92,42 @@ def create_app(desk: Desk) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         responses=problems.DOCUMENTED,
     )
-    app.state.board, app.state.polls, app.state.keyring = board, Polls(board), Keyring(desk)
-    app.state.watch, app.state.notices = watch, alerts.Notices(watch)
-    app.state.explainer = Explainer(board)
+    app.state.forecast_cache, app.state.polls, app.state.keyring = (
+        forecast_cache,
+        Polls(forecast_cache),
+        Keyring(runtime),
+    )
+    app.state.monitor, app.state.notices = monitor, alerts_routes.Notices(monitor)
+    app.state.explainer = Explainer(forecast_cache)
     app.state.hindcasting = asyncio.Lock()
-    app.state.intake = Intake(board, watch.note_write)
+    app.state.intake = Intake(forecast_cache, monitor.note_write)
     app.state.long_tasks = {"writes": asyncio.Lock(), "exports": asyncio.Lock()}
     for resource in RESOURCES:
         # A probe must not fail for a parameter of its own.
         strict = [] if resource in (health, metrics) else [Depends(refuse_unknown_parameters)]
         app.include_router(resource.router, dependencies=strict)
-    console.install(app)
+    console_routes.install(app)
     problems.install(app)
     # The last to be added is the first to run.
     app.add_middleware(TakeTurns)
-    app.add_middleware(PollShortcut, polls=app.state.polls, watch=watch)
-    if desk.settings.private:
+    app.add_middleware(PollShortcut, polls=app.state.polls, monitor=monitor)
+    if runtime.settings.private:
         app.add_middleware(RequireKey, keyring=app.state.keyring)
-    if per_minute := desk.settings.requests_per_minute:
+    if per_minute := runtime.settings.requests_per_minute:
         app.add_middleware(LimitRate, per_minute=per_minute)
-    if not desk.settings.private:
+    if not runtime.settings.private:
         app.add_middleware(AllowOpenReads)
     app.add_middleware(Track)
     return app
 
 
-def worker(desk: Desk | None = None) -> FastAPI:
+def worker(runtime: Runtime | None = None) -> FastAPI:
     """What each of `brishti serve`'s processes runs."""
     tune_process()
-    app = create_app(desk or Desk(load_settings()))
+    app = create_app(runtime or Runtime(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests
     return app
 
 
 def demo_worker() -> FastAPI:
-    return worker(Desk(load_settings(), demo.clock(), simulated=True))
+    return worker(Runtime(load_settings(), demo.clock(), simulated=True))

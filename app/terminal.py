@@ -10,14 +10,14 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from app.core.errors import BrishtiError, InvalidError
-from app.core.raindays import system_clock
-from app.core.stations import Register
-from app.readers.cells import Hints
-from app.readers.dates import DateOrder
-from app.readers.files import Archive, read_files
-from app.readers.quantities import Units
-from app.readers.sources import expand
+from app.errors import BrishtiError, InvalidError
+from app.imports.readers.cells import Hints
+from app.imports.readers.dates import DateOrder
+from app.imports.readers.files import Archive, read_files
+from app.imports.readers.quantities import Units
+from app.imports.readers.sources import expand
+from app.science.raindays import system_clock
+from app.science.stations import Register
 
 T = TypeVar("T")
 

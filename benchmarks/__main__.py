@@ -44,17 +44,17 @@ def measure(
     if size == int(SIZES[-1]):
         parts = [part for part in parts if part in ("issuing", "posts")]
     if set(parts) - {"imports", "tenfold"}:
-        (desk, settings), backup = stores.empty(), stores.backup(size)
+        (runtime, settings), backup = stores.empty(), stores.backup(size)
         yield Result("`restore`", command(settings, "restore", backup)[0], commands.floor_s(), "s")
         for part, results in {
-            "polls": polls.measure(desk, settings),
-            "mlserver": model_server.measure(desk, settings, stores.scratch),
-            "issuing": issuing.measure(desk, stores),
+            "polls": polls.measure(runtime, settings),
+            "mlserver": model_server.measure(runtime, settings, stores.scratch),
+            "issuing": issuing.measure(runtime, stores),
             "routes": routes.measure(settings),
             "commands": commands.measure(settings, stores.scratch),
-            "posts": writes.posts(desk, settings, stores.scratch),
-            "alerts": alerts.measure(desk.current_view().manifest.stations, settings),
-            "obstacles": obstacles.measure(desk, settings, stores.scratch, cluster),
+            "posts": writes.posts(runtime, settings, stores.scratch),
+            "alerts": alerts.measure(runtime.current_view().manifest.stations, settings),
+            "obstacles": obstacles.measure(runtime, settings, stores.scratch, cluster),
         }.items():
             yield from results if part in parts else ()
     if size == int(SIZES[0]) and {"imports", "tenfold"} & set(parts):

@@ -7,8 +7,8 @@ from statistics import median
 
 import httpx
 
-from app.core.raindays import system_clock
-from app.core.stations import Station
+from app.science.raindays import system_clock
+from app.science.stations import Station
 from benchmarks.common import KEY, Result
 from tests.harness.processes import eventually, serving
 from tests.harness.receiver import Answer, Call, Receiver, receiving

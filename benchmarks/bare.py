@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from app.settings import load_settings
-from app.store.database import Database
+from app.platform.database import Database
+from app.platform.settings import load_settings
 
 TABLE = "floor_values"
 

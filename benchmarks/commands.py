@@ -6,9 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
-from app.core.raindays import system_clock
-from app.inference.bundle import SHIPPED_BUNDLE
-from app.readers.register import BMD_REGISTER
+from app.imports.readers.register import BMD_REGISTER
+from app.models.bundle import SHIPPED_BUNDLE
+from app.science.raindays import system_clock
 from benchmarks.common import Result, command
 from tests.harness.processes import serving
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.forecasting.desk import Desk
-from app.store import jobs
+from app.platform import job_queue
+from app.runtime import Runtime
 from tests.harness.processes import SCRIPTS, environment, eventually
 
 KEY = "a-key-for-a-throwaway-store"
@@ -87,13 +87,13 @@ def in_turns(loads: Sequence[Callable[[], Load]], rounds: int = 3) -> list[Load]
     return [Load(*row) for row in figures.tolist()]
 
 
-def wait_for_jobs(desk: Desk) -> None:
+def wait_for_jobs(runtime: Runtime) -> None:
     """Wait until the service has nothing left to do, as after its start."""
 
     def is_idle() -> bool:
         time.sleep(0.1)
-        with desk.database.read() as connection:
-            backlogs = jobs.backlogs(connection, desk.clock().timestamp())
+        with runtime.database.read() as connection:
+            backlogs = job_queue.backlogs(connection, runtime.clock().timestamp())
         return not any(backlog.due for backlog in backlogs.values())
 
     eventually(is_idle, 600)

@@ -14,12 +14,12 @@ from statistics import median
 
 import httpx
 
-from app.core.raindays import system_clock
-from app.forecasting import holdings
-from app.forecasting.desk import Desk
-from app.forecasting.stations import add_station
-from app.readers.files import read_files
-from app.readers.sources import expand
+from app.imports import exporting
+from app.imports.readers.files import read_files
+from app.imports.readers.sources import expand
+from app.places.register import add_station
+from app.runtime import Runtime
+from app.science.raindays import system_clock
 from benchmarks.bare import TABLE, commit, create_table
 from benchmarks.common import KEY, Result, command, load, median_ms
 from benchmarks.stores import Stores
@@ -37,31 +37,33 @@ def record_file(scratch: Path) -> Path:
 
 def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
     scratch, record = stores.scratch, record_file(stores.scratch)
-    desk, settings = stores.empty()
+    runtime, settings = stores.empty()
     seconds, _ = command(settings, "import", record)
     count, floor_s = _bulk_load(stores.empty()[0], record, scratch)
     yield Result(f"`import`, {count:,} values", seconds, floor_s, "s")
     yield Result("`import` of the same again", command(settings, "import", record)[0], floor_s, "s")
 
-    exported, ids = scratch / "export.csv", [s.id for s in desk.current_view().register]
+    exported, ids = scratch / "export.csv", [s.id for s in runtime.current_view().register]
     with exported.open("w", newline="") as file:
-        holdings.export(desk, ids, date.min, date.max, file)
+        exporting.export(runtime, ids, date.min, date.max, file)
     yield from _upload(stores.empty()[1], exported, floor_s)
     if tenfold:
-        desk, settings = stores.empty()
-        longer, peak_mb = command(settings, "import", _copies(desk, exported, scratch))
+        runtime, settings = stores.empty()
+        longer, peak_mb = command(settings, "import", _copies(runtime, exported, scratch))
         yield Result(f"`import`, {TIMES} times the rows (floor: once)", longer, seconds, "s")
         yield Result("Its memory (floor: the promise)", peak_mb, 1000, "MB")
 
 
-def _bulk_load(desk: Desk, record: Path, scratch: Path) -> tuple[int, float]:
+def _bulk_load(runtime: Runtime, record: Path, scratch: Path) -> tuple[int, float]:
     """Of rows that are ready and sorted, into a plain table: `\\copy` on PostgreSQL."""
-    readings = read_files(expand([record]), desk.current_view().register, system_clock()).readings
+    readings = read_files(
+        expand([record]), runtime.current_view().register, system_clock()
+    ).readings
     readings = readings[readings.keys(readings.station_ids()).argsort()]
     rows = [(id_, str(day), name, value, 0) for id_, day, name, value in readings.rows()]
-    create_table(desk.database)
-    if not (address := desk.settings.database_address):
-        return len(rows), median_ms(lambda _: commit(desk.database, rows), 1) / 1000
+    create_table(runtime.database)
+    if not (address := runtime.settings.database_address):
+        return len(rows), median_ms(lambda _: commit(runtime.database, rows), 1) / 1000
     with (ready := scratch / "ready.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     line = ["psql", "-qX", address, "-c", f"\\copy {TABLE} FROM '{ready}' CSV"]
@@ -91,14 +93,14 @@ def _upload(settings: dict[str, str], file: Path, floor_s: float) -> Iterator[Re
         yield Result("Their slowest second", min(busy), quiet, "/s")
 
 
-def _copies(desk: Desk, exported: Path, scratch: Path) -> Path:
+def _copies(runtime: Runtime, exported: Path, scratch: Path) -> Path:
     """A folder with the record at `TIMES` as many stations, each copy a little further north."""
     header, *lines = exported.read_text().splitlines(keepends=True)
     (folder := scratch / "copies").mkdir(exist_ok=True)
-    stations = desk.current_view().register.stations
+    stations = runtime.current_view().register.stations
     for copy in range(TIMES):
         (folder / f"{copy}.csv").write_text(header + "".join(f"{copy}-{line}" for line in lines))
         for s in stations:
             names = {"id": f"{copy}-{s.id}", "name": f"{copy} {s.id}", "aliases": (), "wmo": None}
-            add_station(desk, s.model_copy(update=names | {"latitude": s.latitude + copy / 50}))
+            add_station(runtime, s.model_copy(update=names | {"latitude": s.latitude + copy / 50}))
     return folder

@@ -16,9 +16,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from app.core.raindays import system_clock
-from app.forecasting.desk import Desk
-from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
+from app.models.bundle import SHIPPED_BUNDLE, load_bundle
+from app.runtime import Runtime
+from app.science.raindays import system_clock
 from benchmarks.common import KEY, Result, in_turns, load, wait_for_jobs
 from benchmarks.issuing import issuing_ms
 from benchmarks.polls import POLL
@@ -27,7 +27,7 @@ from tests.harness.processes import eventually, free_port, serving
 PROGRAM = Path(__file__).parents[1] / ".venv-mlserver" / "bin" / "mlserver"
 
 
-def measure(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Result]:
+def measure(runtime: Runtime, settings: dict[str, str], scratch: Path) -> Iterator[Result]:
     model = next(m for m in load_bundle(SHIPPED_BUNDLE).manifest.models if m.member == "lightgbm")
     row = np.random.default_rng(0).normal(size=len(model.features)).round(4).tolist()
     body = json.dumps(
@@ -36,7 +36,7 @@ def measure(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Res
     lines = 'method = "POST"', 'headers["Content-Type"] = "application/json"', f"body = [[{body}]]"
     (script := scratch / "infer.lua").write_text("".join(f"wrk.{line}\n" for line in lines))
     with serving(settings) as server, _mlserver(SHIPPED_BUNDLE / model.file, scratch) as infer:
-        wait_for_jobs(desk)
+        wait_for_jobs(runtime)
         past = f"{server.url}{POLL}?origin={system_clock().date() - timedelta(3)}"
         theirs, poll, hindcast = in_turns(
             [
@@ -49,7 +49,7 @@ def measure(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Res
         yield Result(
             f"{name} (floor: MLServer, one member)", ours.rate, theirs.rate, "/s", *ours[1:]
         )
-    rate = 1000 * len(desk.current_view().forecaster.network.ids) / issuing_ms(desk)
+    rate = 1000 * len(runtime.current_view().forecaster.network.ids) / issuing_ms(runtime)
     yield Result("Whole forecasts, stored (floor: MLServer, one member)", rate, theirs.rate, "/s")
 
 

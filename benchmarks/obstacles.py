@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 from openpyxl import Workbook
 
-from app.core.raindays import system_clock
-from app.forecasting.desk import Desk
+from app.runtime import Runtime
+from app.science.raindays import system_clock
 from benchmarks.alerts import PROMISE_MS, arrival_s
 from benchmarks.common import KEY, Result, median_ms, wait_for_jobs
 from benchmarks.imports import record_file
@@ -26,9 +26,9 @@ CROWD, EXPORTS, REPORTS = 900, 15, 4
 
 
 def measure(
-    desk: Desk, settings: dict[str, str], scratch: Path, cluster: Cluster
+    runtime: Runtime, settings: dict[str, str], scratch: Path, cluster: Cluster
 ) -> Iterator[Result]:
-    stations = iter(desk.current_view().manifest.stations)
+    stations = iter(runtime.current_view().manifest.stations)
     today, record = system_clock().date(), record_file(scratch)
     with (
         receiving() as receiver,
@@ -72,7 +72,7 @@ def measure(
             ),
             (f"{CROWD} connections to /metrics", _crowd(f"{server.url}/metrics"), post),
         ]:
-            wait_for_jobs(desk)
+            wait_for_jobs(runtime)
             with obstacle:
                 slowest = max(alert_ms(send) for _ in range(REPORTS))
             yield Result(
@@ -80,7 +80,7 @@ def measure(
             )
         for response in made:
             client.delete(response.headers["location"])
-        if desk.settings.database_address:
+        if runtime.settings.database_address:
             with cluster.frozen():
                 refusal_ms = median_ms(lambda _: _require_503(post("sylhet")), 1)
             yield Result(

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from app.core.raindays import system_clock
-from app.forecasting.desk import Desk
+from app.runtime import Runtime
+from app.science.raindays import system_clock
 from benchmarks.common import KEY, Load, Result, in_turns, load, wait_for_jobs
 from tests.harness.processes import SCRIPTS, serving
 
@@ -37,13 +37,13 @@ def bare_route() -> Iterator[Callable[[bytes], str]]:
         yield holding
 
 
-def measure(desk: Desk, settings: dict[str, str]) -> Iterator[Result]:
+def measure(runtime: Runtime, settings: dict[str, str]) -> Iterator[Result]:
     with (
         serving(settings) as public,
         serving(settings | {"BRISHTI_PRIVATE": "1"}) as private,
         bare_route() as holding,
     ):
-        wait_for_jobs(desk)
+        wait_for_jobs(runtime)
         poll = public.url + POLL
         for name, url, headers in [
             ("Poll", poll, {}),

@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
-from app.core.raindays import system_clock
-from app.core.simulator import LABEL
+from app.science.raindays import system_clock
+from app.science.simulator import LABEL
 from benchmarks.common import KEY, Result, median_ms, spans_ms, timed
 from benchmarks.polls import bare_route
 from tests.harness.processes import serving

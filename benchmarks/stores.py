@@ -10,17 +10,17 @@ from tempfile import mkdtemp
 import numpy as np
 from pydantic import SecretStr
 
-from app import backups
-from app.core.raindays import DAY, system_clock
-from app.core.simulator import LABEL, simulate
-from app.core.stations import Station
-from app.forecasting.desk import Desk
-from app.forecasting.ingest import load_record
-from app.forecasting.issue import issue
-from app.forecasting.stations import open_desk
+from app.backups import copies
+from app.forecasts.issue import issue
 from app.jobs.worker import STATIONS_AT_ONCE
-from app.settings import Settings
-from app.store import stations
+from app.places import queries as station_queries
+from app.places.register import open_runtime
+from app.platform.settings import Settings
+from app.reports.intake import load_record
+from app.runtime import Runtime
+from app.science.raindays import DAY, system_clock
+from app.science.simulator import LABEL, simulate
+from app.science.stations import Station
 from benchmarks.common import KEY
 
 # By the size of the network: its years of record, and its days of archived forecasts.
@@ -32,46 +32,50 @@ class Stores:
     scratch: Path
     new_url: Callable[[], str]
 
-    def empty(self) -> tuple[Desk, dict[str, str]]:
+    def empty(self) -> tuple[Runtime, dict[str, str]]:
         home, url = mkdtemp(dir=self.scratch), self.new_url()
-        desk = open_desk(Settings(home=Path(home), database_url=SecretStr(url)))
-        return desk, {"BRISHTI_HOME": home, "BRISHTI_DATABASE_URL": url, "BRISHTI_ADMIN_KEY": KEY}
+        runtime = open_runtime(Settings(home=Path(home), database_url=SecretStr(url)))
+        return runtime, {
+            "BRISHTI_HOME": home,
+            "BRISHTI_DATABASE_URL": url,
+            "BRISHTI_ADMIN_KEY": KEY,
+        }
 
     def backup(self, size: int) -> Path:
         """BENCH_CACHE names a folder in which it lasts from run to run, for the day."""
         folder = Path(os.environ.get("BENCH_CACHE", self.scratch))
         if not (file := folder / f"simulated-{size}-{system_clock().date()}.backup").exists():
-            desk, _ = Stores(self.scratch, str).empty()
+            runtime, _ = Stores(self.scratch, str).empty()
             years, archived_days = HISTORY[size]
-            fill(desk, size, years)
+            fill(runtime, size, years)
             now = [system_clock()]
-            then = Desk(desk.settings, lambda: now[0])
+            then = Runtime(runtime.settings, lambda: now[0])
             for back in range(archived_days, 0, -1):
                 now[0] = system_clock().replace(hour=1) - back * DAY
                 issue_all(then)
-            issue_all(desk)
-            backups.back_up(desk.settings, file, iter)
+            issue_all(runtime)
+            copies.back_up(runtime.settings, file, iter)
         return file
 
 
-def fill(desk: Desk, size: int, years: int) -> None:
+def fill(runtime: Runtime, size: int, years: int) -> None:
     """BMD's stations, and more that are scattered among them."""
-    real, random = desk.current_view().manifest.stations, np.random.default_rng(0)
+    real, random = runtime.current_view().manifest.stations, np.random.default_rng(0)
     added = []
     for number in range(size - len(real)):
         near, (north, east) = real[number % len(real)], random.normal(0, 0.25, 2).tolist()
         place = {"latitude": near.latitude + north, "longitude": near.longitude + east}
         names = {"id": f"simulated-{number}", "name": f"Simulated {number}"}
         added.append(Station.model_validate(near.calendar._asdict() | place | names))
-    with desk.database.write() as connection:
-        stations.save(connection, added)
+    with runtime.database.write() as connection:
+        station_queries.save(connection, added)
     today, year = real[0].calendar.last_rain_day(system_clock()), timedelta(365)
     for back in reversed(range(years)):
         last = today - back * year
-        load_record(desk, simulate([*real, *added], last - year + DAY, last, back), LABEL)
+        load_record(runtime, simulate([*real, *added], last - year + DAY, last, back), LABEL)
 
 
-def issue_all(desk: Desk) -> None:
-    ids = desk.current_view().forecaster.network.ids
+def issue_all(runtime: Runtime) -> None:
+    ids = runtime.current_view().forecaster.network.ids
     for start in range(0, len(ids), STATIONS_AT_ONCE):
-        issue(desk, ids[start : start + STATIONS_AT_ONCE])
+        issue(runtime, ids[start : start + STATIONS_AT_ONCE])

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from app.core.raindays import Issue, system_clock
-from app.forecasting.desk import Desk
+from app.runtime import Runtime
+from app.science.raindays import Issue, system_clock
 from benchmarks.bare import commit, create_table
 from benchmarks.common import (
     KEY,
@@ -44,21 +44,23 @@ end
 """
 
 
-def posts(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Result]:
+def posts(runtime: Runtime, settings: dict[str, str], scratch: Path) -> Iterator[Result]:
     """The floor is one durable commit of as many values, plus the ONNX runs for the stations."""
-    bundle = desk.current_view().forecaster.bundle
+    bundle = runtime.current_view().forecaster.bundle
     stations, ensemble = bundle.manifest.stations, bundle.ensembles[Issue.MORNING]
     today = stations[0].calendar.last_rain_day(system_clock())
     days = (str(date(1800, 1, 1) + timedelta(n)) for n in range(10**5))
     random = np.random.default_rng(0)
-    create_table(desk.database)
+    create_table(runtime.database)
 
     def floor(ids: list[str], each: int) -> float:
         inputs = random.normal(size=(len(ids), len(ensemble.features))).astype(np.float32)
 
         def commit_and_run(_: int) -> None:
             dated = [next(days) for _ in range(each)]
-            commit(desk.database, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated])
+            commit(
+                runtime.database, [(id_, day, "rain_mm", 1.0, 0) for id_ in ids for day in dated]
+            )
             ensemble.run(inputs)
 
         return median_ms(commit_and_run, 30 if each == 1 else 3)
@@ -86,9 +88,9 @@ def posts(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Resul
             ("POST 35 stations' reports", everyone, 1, 30),
             ("POST 49,000 reports", everyone, 1400, 3),
         ]:
-            wait_for_jobs(desk)
+            wait_for_jobs(runtime)
             ours = spans_ms(lambda turn: post(ids, each, turn), turns, 10)  # noqa: B023
-            wait_for_jobs(desk)
+            wait_for_jobs(runtime)
             yield timed(name, ours, floor(ids, each))
 
         def shown(url: str, turn: int) -> None:
@@ -99,13 +101,13 @@ def posts(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Resul
         def follows(name: str, url: str) -> Result:
             spans = []
             for turn in range(4):
-                wait_for_jobs(desk)
+                wait_for_jobs(runtime)
                 time.sleep(turn / 40)  # so that they fall all over a tick
                 spans += spans_ms(lambda _: shown(url, turn), 1)  # noqa: B023
             return Result(f"{name}, slowest (floor: the promise)", max(spans), 1000, "ms")
 
         yield follows("A neighbour follows", "/stations/srimangal/forecast")
-        wait_for_jobs(desk)
+        wait_for_jobs(runtime)
         new = client.get("/stations/sylhet").json() | {"wmo": None, "aliases": []}
         adding = spans_ms(
             lambda n: client.post("/stations", json=new | {"id": f"n{n}", "name": f"N{n}"}), 3
@@ -123,7 +125,7 @@ def posts(desk: Desk, settings: dict[str, str], scratch: Path) -> Iterator[Resul
         with serving(settings, command=BARE) as bare:
 
             def flood(url: str) -> Load:
-                wait_for_jobs(desk)
+                wait_for_jobs(runtime)
                 return load(url, "-s", str(script), seconds=2)
 
             ours_load, theirs = in_turns([partial(flood, url) for url in (server.url, bare.url)])

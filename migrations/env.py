@@ -2,9 +2,9 @@
 
 from alembic import context
 
-from app.settings import load_settings
-from app.store.database import Connection, Database
-from app.store.tables import metadata
+from app.platform.database import Connection, Database
+from app.platform.settings import load_settings
+from app.platform.tables import metadata
 
 
 def run(connection: Connection) -> None:

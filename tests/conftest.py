@@ -9,13 +9,13 @@ import pytest
 import uvicorn
 from hypothesis import settings as hypothesis_settings
 
-from app.core.simulator import simulate
-from app.forecasting.stations import open_desk
-from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
 from app.jobs.process import prepare_jobs
 from app.jobs.worker import Worker
 from app.main import create_app
-from app.settings import Settings
+from app.models.bundle import SHIPPED_BUNDLE, load_bundle
+from app.places.register import open_runtime
+from app.platform.settings import Settings
+from app.science.simulator import simulate
 from tests.harness import postgres, processes
 from tests.helpers import ADMIN_KEY, STATIONS, Clock, Service
 
@@ -58,13 +58,13 @@ def clock():
 
 
 @contextmanager
-def _running(desk):
-    prepare_jobs(desk)
+def _running(runtime):
+    prepare_jobs(runtime)
     config = uvicorn.Config(
-        app := create_app(desk), log_level="warning", ws="none", date_header=False
+        app := create_app(runtime), log_level="warning", ws="none", date_header=False
     )
     server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener, Worker(desk).running():
+    with socket.create_server(("127.0.0.1", 0)) as listener, Worker(runtime).running():
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -75,7 +75,7 @@ def _running(desk):
                 httpx.Client(base_url=url, headers=headers, timeout=60, verify=False) as admin,
                 httpx.Client(base_url=url, verify=False) as anyone,
             ):
-                yield Service(desk, app.state.watch, admin, anyone)
+                yield Service(runtime, app.state.monitor, admin, anyone)
         finally:
             server.should_exit = True
             thread.join()
@@ -88,7 +88,7 @@ def start(store, clock):
 
         def started(**options):
             given = {name.removeprefix("BRISHTI_").lower(): v for name, v in store.items()}
-            return stack.enter_context(_running(open_desk(Settings(**given | options), clock)))
+            return stack.enter_context(_running(open_runtime(Settings(**given | options), clock)))
 
         yield started
 

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from app.alerts.heartbeat import beat_if_due
-from app.core.access import Caller, Role
-from app.core.reader import RecordReader
-from app.core.record import Grid
-from app.core.seasonal_checks import seasonal_flags
-from app.core.stations import Station
-from app.core.variables import CODES
-from app.forecasting.desk import Desk
-from app.jobs.catching_up import Watch
-from app.readers.register import BMD_REGISTER, read_register
-from app.store import keys
+from app.imports.readers.register import BMD_REGISTER, read_register
+from app.jobs.monitor import JobMonitor
+from app.keys import queries as key_queries
+from app.keys.access import Caller, Role
+from app.quality.seasonal_checks import seasonal_flags
+from app.runtime import Runtime
+from app.science.reader import RecordReader
+from app.science.record import Grid
+from app.science.stations import Station
+from app.science.variables import CODES
 
 ADMIN_KEY = "an-admin-key-for-the-tests"
 REGISTER = read_register(BMD_REGISTER)
@@ -61,8 +61,8 @@ class Clock:
 
 @dataclass
 class Service:
-    desk: Desk
-    watch: Watch
+    runtime: Runtime
+    monitor: JobMonitor
     admin: httpx.Client
     anyone: httpx.Client
 
@@ -87,9 +87,9 @@ class Service:
 
     def at(self, time):
         """Move the clock, and do now what the next ticks would."""
-        self.desk.clock.set(time)
-        self.watch.step()
-        beat_if_due(self.desk)
+        self.runtime.clock.set(time)
+        self.monitor.finish_due_jobs()
+        beat_if_due(self.runtime)
 
     def rule(self, **terms):
         return ok(self.admin.post("/rules", json={"id": "mine"} | terms))
@@ -111,8 +111,10 @@ class Service:
         return [(event["type"].removeprefix("alert."), event["data"]["cause"]) for event in events]
 
     def key(self, role, stations=None):
-        with self.desk.database.write() as connection:
-            key = keys.create(connection, Caller(role, Role(role), stations), self.desk.clock())
+        with self.runtime.database.write() as connection:
+            key = key_queries.create(
+                connection, Caller(role, Role(role), stations), self.runtime.clock()
+            )
         return {"Authorization": f"Bearer {key}"}
 
 

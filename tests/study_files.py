@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from app.core.simulator import simulate
+from app.science.simulator import simulate
 from tests.helpers import REGISTER
 
 

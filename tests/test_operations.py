@@ -9,12 +9,12 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app import backups
-from app.forecasting import bundles
-from app.forecasting.stations import open_desk
-from app.settings import Settings
-from app.store import archive
-from app.store.tables import metadata
+from app.backups import copies
+from app.forecasts import archive_queries
+from app.models import activation
+from app.places.register import open_runtime
+from app.platform.settings import Settings
+from app.platform.tables import metadata
 from tests.harness.processes import eventually, run, serving
 from tests.harness.receiver import receiving
 from tests.helpers import (
@@ -88,11 +88,13 @@ def test_requests_are_limited_only_if_asked(start):
 @pytest.mark.parametrize(("days", "kept"), [(None, True), (10, False)])
 def test_old_forecasts_go_only_if_asked(start, days, kept):
     service = start(keep_forecasts_days=days)
-    service.desk.clock.set("2022-07-01T07:00+06:00")
+    service.runtime.clock.set("2022-07-01T07:00+06:00")
     service.report(date="2022-07-01", rain_mm=0)
     service.at("2022-07-01T07:10+06:00")
-    with service.desk.database.read() as connection:
-        origins = {each.origin for each in archive.load(connection, ["sylhet"], date.min, date.max)}
+    with service.runtime.database.read() as connection:
+        origins = {
+            each.origin for each in archive_queries.load(connection, ["sylhet"], date.min, date.max)
+        }
     assert origins == {date(2022, 7, 1), *[date(2022, 6, 16)] * kept}
 
 
@@ -110,8 +112,8 @@ def uncounted(document):
     return [*map(uncounted, document)] if isinstance(document, list) else document
 
 
-def contents(desk):
-    with desk.database.read() as connection:
+def contents(runtime):
+    with runtime.database.read() as connection:
         moved_on = "state", "jobs", "forecasts", "watches", "alerts"
         tables = (table for table in metadata.sorted_tables if table.name not in moved_on)
         return {t.name: sorted(connection.execute(t.select()).all(), key=repr) for t in tables}
@@ -122,22 +124,22 @@ def test_a_restored_backup_serves_the_same(
     start, clock, monsoon, tmp_path, request, target, receiver
 ):
     service = start(webhook_allow="127.0.0.1/32")
-    bundles.activate(service.desk, service.desk.shelf.install(SMALL_BUNDLE), force=True)
+    activation.activate(service.runtime, service.runtime.bundles.install(SMALL_BUNDLE), force=True)
     ok(service.admin.post("/stations", json=SUNAMGANJ))
     ok(service.admin.post("/webhooks", json={"url": receiver.url, "events": ["alert.expired"]}))
     service.report_all(known(monsoon, "2022-06-16", "2022-06-15"))
-    id_ = service.desk.current_view().manifest.stations[0].id
+    id_ = service.runtime.current_view().manifest.stations[0].id
     service.report(id_, date="2022-06-16", rain_mm=150, humidity_pct=None)
     service.rule(threshold_mm=100)
     service.at("2022-06-16T07:01+06:00")
     reviewer = service.key("reviewer")
-    backups.back_up(service.desk.settings, file := tmp_path / "copy.backup", iter)
+    copies.back_up(service.runtime.settings, file := tmp_path / "copy.backup", iter)
     assert file.stat().st_mode & 0o077 == 0
 
     url = request.getfixturevalue("cluster").new_database() if target == "postgresql" else None
     settings = Settings(home=tmp_path / "elsewhere", database_url=url)
-    backups.restore(settings, file, iter, replace=False)
-    assert contents(open_desk(settings, clock)) == contents(service.desk)
+    copies.restore(settings, file, iter, replace=False)
+    assert contents(open_runtime(settings, clock)) == contents(service.runtime)
     other = start(home=settings.home, database_url=url)
     for path in ("/forecasts", "/alerts", "/stations"):
         assert uncounted(ok(other.anyone.get(path))) == uncounted(ok(service.anyone.get(path)))

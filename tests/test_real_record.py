@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from app.api.forecasts import EXAMPLE
-from app.core.raindays import Issue, day_range, system_clock
-from app.core.reader import observed_record
-from app.core.routing import CLASSES, route
-from app.core.screening import Verdicts, for_hindcast
-from app.core.summary import Summary
-from app.core.variables import CODES
-from app.forecasting.ingest import load_record
-from app.inference.forecaster import Forecaster
-from app.readers.files import read_files
-from app.readers.sources import expand
+from app.forecasts.routes import EXAMPLE
+from app.imports.readers.files import read_files
+from app.imports.readers.sources import expand
+from app.models.forecaster import Forecaster
+from app.reports.intake import load_record
+from app.science.raindays import Issue, day_range, system_clock
+from app.science.reader import observed_record
+from app.science.routing import CLASSES, route
+from app.science.screening import Verdicts, for_hindcast
+from app.science.summary import Summary
+from app.science.variables import CODES
 from tests.helpers import REGISTER, STATIONS, flags_of, known, ok, on_sqlite, succeeded
 from training.evaluate import claimed_skill, inputs_and_truth
 
@@ -69,7 +69,7 @@ def test_the_checks_find_the_records_faults_and_pass_its_extremes(bundle, readin
 @on_sqlite
 def test_routing_and_the_heavy_rain_rule_earn_their_scores(service, readings, brishti):
     load_record(
-        service.desk,
+        service.runtime,
         readings[readings.day >= np.datetime64("2014-10-01")],
         "BMD",
     )
@@ -79,7 +79,7 @@ def test_routing_and_the_heavy_rain_rule_earn_their_scores(service, readings, br
     assert (morning >= 0.20, evening >= 0.32) == (True, True)
 
     forecaster, period = (
-        service.desk.current_view().forecaster,
+        service.runtime.current_view().forecaster,
         (date(2014, 10, 1), date(2024, 1, 1)),
     )
     network = forecaster.network
@@ -136,7 +136,7 @@ def served_scores(service, id_, rain):
 def test_outlooks_and_estimates_earn_their_scores(service, clock, readings):
     clock.set("2024-01-01T07:00+06:00")
     recent = readings[readings.day >= np.datetime64("2013-10-01")]
-    load_record(service.desk, recent, "BMD")
+    load_record(service.runtime, recent, "BMD")
     rain = readings[readings.variable == CODES["rain_mm"]]
     series = pd.Series(rain.value, pd.DatetimeIndex(rain.day)).groupby(rain.station)
     by_station = [served_scores(service, id_, series.get_group(id_)) for id_ in OSMANIS_STATIONS]

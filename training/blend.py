@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.calibration import TERMS, Blends, Estimates
-from app.core.distribution import Distribution, Floats
-from app.core.raindays import day_of_year
-from app.core.totals import SPANS, over_spans, total_terms, usual_steps
-from app.inference.fallback import LEADS
-from app.inference.forecaster import AHEAD
+from app.models.fallback import LEADS
+from app.models.forecaster import AHEAD
+from app.science.calibration import TERMS, Blends, Estimates
+from app.science.distribution import Distribution, Floats
+from app.science.raindays import day_of_year
+from app.science.totals import SPANS, over_spans, total_terms, usual_steps
 from training.calibrate import Cases
 from training.examples import Examples
 from training.member import Progress

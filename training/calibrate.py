@@ -1,4 +1,4 @@
-"""Fitting `app.core.calibration` on the validation years."""
+"""Fitting `app.science.calibration` on the validation years."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import TOTALS_LADDER_MM, Distribution, Floats
-from app.core.raindays import Days
-from app.core.scores import DECILES, crps
+from app.science.distribution import TOTALS_LADDER_MM, Distribution, Floats
+from app.science.raindays import Days
+from app.science.scores import DECILES, crps
 
 FOLDS = 5
 

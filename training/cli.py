@@ -8,21 +8,21 @@ import numpy as np
 import typer
 
 from app import terminal
-from app.core.errors import InvalidError
-from app.core.normals import BORROW_KM
-from app.core.raindays import EARLIEST_DAY, Issue
-from app.core.reader import is_model_output
-from app.core.readings import Readings
-from app.core.variables import NAMES, WEATHER
-from app.inference.bundle import SHIPPED_BUNDLE, load_bundle
-from app.inference.forecaster import LOOKBACK, Forecaster
-from app.readers.files import Archive
-from app.readers.register import BMD_REGISTER, read_register
-from app.readers.sources import expand
+from app.errors import InvalidError
+from app.imports.readers.files import Archive
+from app.imports.readers.register import BMD_REGISTER, read_register
+from app.imports.readers.sources import expand
+from app.models.bundle import SHIPPED_BUNDLE, load_bundle
+from app.models.forecaster import LOOKBACK, Forecaster
+from app.science.normals import BORROW_KM
+from app.science.raindays import EARLIEST_DAY, Issue
+from app.science.reader import is_model_output
+from app.science.readings import Readings
+from app.science.variables import NAMES, WEATHER
 from app.terminal import day_option
 from training.dataset import split
 from training.hindcast import hindcast
-from training.models import MEMBERS, choose_members
+from training.members import MEMBERS, choose_members
 from training.output import check_destination, write_bundle
 from training.report import fault_notes, summary
 from training.studies import STUDIES, find_study

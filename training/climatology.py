@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
-from app.core.months import YEAR_MONTHS
-from app.core.normals import Normals, modelled_scale
-from app.core.raindays import YEAR_DAYS, day_of_year
-from app.core.record import Record
-from app.core.stations import Station, distances_km
-from app.core.totals import NORMALS_EVERY_DAYS, over_spans
+from app.science.distribution import LADDER_MM, TOTALS_LADDER_MM, Floats
+from app.science.months import YEAR_MONTHS
+from app.science.normals import Normals, modelled_scale
+from app.science.raindays import YEAR_DAYS, day_of_year
+from app.science.record import Record
+from app.science.stations import Station, distances_km
+from app.science.totals import NORMALS_EVERY_DAYS, over_spans
 from training.dataset import outcomes
 
 SEASON_WIDTH_DAYS = 10.0

@@ -6,18 +6,18 @@ from datetime import date, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.errors import InvalidError
-from app.core.peers import Peers
-from app.core.raindays import YEAR_DAYS, Days, day_range
-from app.core.reader import is_model_output, observed_record
-from app.core.readings import Readings
-from app.core.record import Record
-from app.core.screening import Mask, faults_in_hindsight, without
-from app.core.stations import Register, Station
-from app.core.variables import CODES, RAIN, WEATHER
-from app.inference.fallback import LEADS
-from app.inference.forecaster import AHEAD
-from app.inference.manifest import Period
+from app.errors import InvalidError
+from app.models.fallback import LEADS
+from app.models.forecaster import AHEAD
+from app.models.manifest import Period
+from app.science.peers import Peers
+from app.science.raindays import YEAR_DAYS, Days, day_range
+from app.science.reader import is_model_output, observed_record
+from app.science.readings import Readings
+from app.science.record import Record
+from app.science.screening import Mask, faults_in_hindsight, without
+from app.science.stations import Register, Station
+from app.science.variables import CODES, RAIN, WEATHER
 
 LEAST_TRAINING_DAYS = 2 * YEAR_DAYS
 LEAST_VALIDATION_DAYS = 300

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from app.core.peers import Peers
-from app.core.raindays import Issue
-from app.core.record import Record
-from app.core.scores import skill
-from app.core.screening import Verdicts, faults_in_hindsight, for_hindcast, without
-from app.inference.fallback import LEADS, Evidence
-from app.inference.forecaster import Forecaster
-from app.inference.manifest import Period, Scores
+from app.models.fallback import LEADS, Evidence
+from app.models.forecaster import Forecaster
+from app.models.manifest import Period, Scores
+from app.science.peers import Peers
+from app.science.raindays import Issue
+from app.science.record import Record
+from app.science.scores import skill
+from app.science.screening import Verdicts, faults_in_hindsight, for_hindcast, without
 from training.dataset import with_outages
 from training.marks import Marks, error, replay
 
@@ -52,5 +52,5 @@ def _by_evidence(
     for _, outcome, fresh, rain in replay(forecaster, known, truth, period, issue):
         sums = np.nan_to_num([1 + 0 * rain, error(outcome.rain, rain), error(outcome.normal, rain)])
         for case in range(len(Evidence)):
-            tally[case] += sums[:, fresh & (outcome.footing.evidence == case)].sum(axis=1)
+            tally[case] += sums[:, fresh & (outcome.coverage.evidence == case)].sum(axis=1)
     return tally

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.errors import InvalidError
-from app.core.features import features
-from app.core.network import Network
-from app.core.normals import Normals
-from app.core.raindays import Days, Issue
-from app.core.record import Record
-from app.inference.fallback import find_footing
-from app.inference.forecaster import normals_ahead
-from app.inference.manifest import Period
+from app.errors import InvalidError
+from app.models.fallback import find_coverage
+from app.models.forecaster import normals_ahead
+from app.models.manifest import Period
+from app.science.features import features
+from app.science.network import Network
+from app.science.normals import Normals
+from app.science.raindays import Days, Issue
+from app.science.record import Record
 from training.dataset import batches, outcomes, with_outages
 
 Rows = NDArray[np.float32]
@@ -105,7 +105,7 @@ def _served(
 ) -> Iterator[tuple[Days, NDArray[np.intp], NDArray[np.intp]]]:
     """Batches of origins, with the days and places at which this issue would be made."""
     for origins in batches(period.first, period.last, len(network.ids)):
-        footing = find_footing(network, known, origins, network.everyone, issue)
+        coverage = find_coverage(network, known, origins, network.everyone, issue)
         observed = ~np.isnan(outcomes(truth, origins)).all(axis=-1)
-        day, place = np.nonzero(footing.uses(issue) & (footing.age == 0) & observed)
+        day, place = np.nonzero(coverage.uses(issue) & (coverage.age == 0) & observed)
         yield origins, day, place

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.errors import BundleError
-from app.inference.graph import Graph
+from app.errors import BundleError
+from app.models.graph import Graph
 from training.examples import HORIZONS, Rows
 from training.member import Member
 from training.wiring import INPUT, Wiring

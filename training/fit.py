@@ -7,12 +7,12 @@ from importlib import import_module
 
 import numpy as np
 
-from app.core.network import Network
-from app.core.raindays import Issue
-from app.inference.bundle import Bundle, Ensemble, checksum
-from app.inference.fallback import LEADS, Evidence, issues_for
-from app.inference.forecaster import Forecaster
-from app.inference.manifest import FORMAT, TABLES_FILE, Manifest, Model
+from app.models.bundle import Bundle, Ensemble, checksum
+from app.models.fallback import LEADS, Evidence, issues_for
+from app.models.forecaster import Forecaster
+from app.models.manifest import FORMAT, TABLES_FILE, Manifest, Model
+from app.science.network import Network
+from app.science.raindays import Issue
 from app.terminal import progress
 from training import inputs
 from training.blend import Blending, blend
@@ -26,7 +26,6 @@ from training.examples import examples
 from training.export import gated_export
 from training.marks import mark
 from training.member import Trainer
-from training.models import MEMBERS
 from training.monthly.fit import fit_monthly
 from training.output import model_file
 
@@ -94,7 +93,7 @@ def _fit_issue(
     )
     models = []
     for name in members:
-        train: Trainer = import_module(f"training.models.{MEMBERS[name]}").train
+        train: Trainer = import_module(f"training.members.{name}").train
         bar = partial(progress, doing=f"Training {name}, {issue}")
         member = train(training, validation, seed, bar)
         export = gated_export(member, validation.columns(member.features), seed)

@@ -7,15 +7,15 @@ from itertools import product
 import numpy as np
 import orjson
 
-from app.core.raindays import Issue
-from app.core.reader import RecordReader
-from app.core.readings import Readings
-from app.core.routing import CLASSES
-from app.core.scores import DECILES
-from app.core.summary import TOTAL_THRESHOLDS_MM, Summary
-from app.core.totals import SPANS
-from app.inference.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
-from app.inference.prediction import Prediction
+from app.models.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
+from app.models.prediction import Prediction
+from app.science.raindays import Issue
+from app.science.reader import RecordReader
+from app.science.readings import Readings
+from app.science.routing import CLASSES
+from app.science.scores import DECILES
+from app.science.summary import TOTAL_THRESHOLDS_MM, Summary
+from app.science.totals import SPANS
 from app.terminal import progress
 from training.dataset import batches
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.core.features import ALL_VIEWS, CONTRASTS, REBASED, SETTING, WEEK, WET
+from app.science.features import ALL_VIEWS, CONTRASTS, REBASED, SETTING, WEEK, WET
 
 MAIN_VIEWS = ("own", "near", "region", "north", "south", "east", "west")
 FAR_VIEWS = tuple(view for view in ALL_VIEWS if view.startswith("far_"))

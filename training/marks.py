@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import Distribution, Floats
-from app.core.raindays import Days, Issue
-from app.core.record import Record
-from app.core.routing import CLASS_EDGES_MM
-from app.core.scores import DECILES, crps
-from app.core.totals import over_spans, usual_steps
-from app.inference.fallback import LEADS
-from app.inference.forecaster import Forecaster, Outcome
-from app.inference.manifest import Period
+from app.models.fallback import LEADS
+from app.models.forecaster import Forecaster, Outcome
+from app.models.manifest import Period
+from app.science.distribution import Distribution, Floats
+from app.science.raindays import Days, Issue
+from app.science.record import Record
+from app.science.routing import CLASS_EDGES_MM
+from app.science.scores import DECILES, crps
+from app.science.totals import over_spans, usual_steps
 from training.dataset import batches, outcomes
 
 
@@ -59,7 +59,7 @@ def replay(
     everyone, truth = forecaster.network.everyone, truth.between(period.first, period.last)
     for origins in batches(period.first, period.last, len(everyone)):
         outcome = forecaster.forecast(known, origins, everyone, issue, members=members)
-        fresh = outcome.footing.uses(issue) & (outcome.footing.age == 0)
+        fresh = outcome.coverage.uses(issue) & (outcome.coverage.age == 0)
         yield origins, outcome, fresh, outcomes(truth, origins).astype(np.float64)
 
 

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-from app.core.errors import InvalidError
-from app.core.gap_features import SOURCES
-from app.core.month_features import MonthModel
-from app.core.raindays import Issue
-from app.inference.manifest import CARD_FILES, MANIFEST_FILE, TABLES_FILE, Manifest
-from training.models import MEMBERS
+from app.errors import InvalidError
+from app.models.manifest import CARD_FILES, MANIFEST_FILE, TABLES_FILE, Manifest
+from app.science.gap_features import SOURCES
+from app.science.month_features import MonthModel
+from app.science.raindays import Issue
+from training.members import MEMBERS
 
 
 def model_file(member: str, issue: Issue) -> str:

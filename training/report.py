@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.inference.card import MonthlyScores
-from app.inference.manifest import CARD_FILE, Manifest
+from app.models.card import MonthlyScores
+from app.models.manifest import CARD_FILE, Manifest
 from training.dataset import Split
 
 _FAULTS = {

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression
 
-from app.core.distribution import Floats
-from app.core.raindays import Days
+from app.science.distribution import Floats
+from app.science.raindays import Days
 
 # Estimates agree closely, so free weights would chase noise. They are drawn towards equal
 # shares, and the fewer the days, the more firmly.

@@ -1,1 +1,1 @@
-"""Rules, alerts and the review queue, kept in step with reports and forecasts."""
+"""Alert rules, alerts and their CAP messages, replays and drills."""

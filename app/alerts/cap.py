@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from app.alerts.documents import Alert
+from app.alerts.schemas import Alert
 from app.alerts.wording import BANGLA, ENGLISH, Language
-from app.core.markup import add, document
-from app.core.stations import EARTH_RADIUS_KM, Station
-from app.settings import Settings
+from app.platform.markup import add, document
+from app.platform.settings import Settings
+from app.science.stations import EARTH_RADIUS_KM, Station
 
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 

@@ -9,15 +9,15 @@ from datetime import date, timedelta
 import numpy as np
 
 from app.alerts import past, rulebook
-from app.alerts.documents import Alert
 from app.alerts.lifecycle import with_status
 from app.alerts.publish import publish
+from app.alerts.schemas import Alert
 from app.alerts.windows import Windows
-from app.core.errors import InvalidError
-from app.core.stations import Station
-from app.forecasting.desk import Desk
-from app.store import jobs
-from app.store.jobs import Kind
+from app.errors import InvalidError
+from app.platform import job_queue
+from app.platform.job_queue import Kind
+from app.runtime import Runtime
+from app.science.stations import Station
 
 MAX_DAYS = 31
 MAX_PAUSE_S = 60
@@ -26,19 +26,21 @@ MAX_PAUSE_S = 60
 LIFE = timedelta(hours=2)
 
 
-def script(desk: Desk, stations: Sequence[Station], first: date, last: date) -> list[list[Alert]]:
+def script(
+    runtime: Runtime, stations: Sequence[Station], first: date, last: date
+) -> list[list[Alert]]:
     """The messages that the active rules would have sent, by morning and evening."""
     if (last - first).days >= MAX_DAYS:
         raise InvalidError(f"a drill may cover {MAX_DAYS} days")
-    with desk.database.read() as connection:
+    with runtime.database.read() as connection:
         view, rules = (
-            desk.view(connection),
+            runtime.view(connection),
             [r for r in rulebook.load(connection).values() if r.active],
         )
     live: dict[str, dict[str, Alert]] = defaultdict(dict)
     steps = []
-    for days in past.recorded_days(desk, stations, first, last):
-        stretch = past.stretch(desk, view, stations, days, rules)
+    for days in past.recorded_days(runtime, stations, first, last):
+        stretch = past.stretch(runtime, view, stations, days, rules)
         by_step: dict[int, list[Alert]] = defaultdict(list)
         for rule in rules:
             rows = np.array([*map(rulebook.applies_to(rule), stretch.evidence.stations)])
@@ -52,8 +54,8 @@ def script(desk: Desk, stations: Sequence[Station], first: date, last: date) -> 
 class Drill:
     """Windows keep their past dates. Alerts get today's times, or receivers would drop them."""
 
-    def __init__(self, desk: Desk) -> None:
-        self.id, self._desk = f"drill-{secrets.token_hex(4)}", desk
+    def __init__(self, runtime: Runtime) -> None:
+        self.id, self._runtime = f"drill-{secrets.token_hex(4)}", runtime
         self._sent: dict[str, Alert] = {}
 
     @contextmanager
@@ -63,20 +65,20 @@ class Drill:
         finally:
             active = (alert for alert in self._sent.values() if alert.status == "active")
             self.send(
-                [with_status(alert, "expired", "time", self._desk.clock()) for alert in active]
+                [with_status(alert, "expired", "time", self._runtime.clock()) for alert in active]
             )
 
     def send(self, messages: Sequence[Alert]) -> list[Alert]:
-        with self._desk.database.write() as connection:
-            now, sent = self._desk.clock(), []
+        with self._runtime.database.write() as connection:
+            now, sent = self._runtime.clock(), []
             for alert in messages:
                 stamped = now.replace(microsecond=0).astimezone(alert.updated_at.tzinfo)
                 began = self._sent[alert.id].issued_at if alert.id in self._sent else stamped
                 until = stamped if alert.status == "expired" else stamped + LIFE
                 times = {"issued_at": began, "updated_at": stamped, "expires_at": until}
                 sent.append(alert.model_copy(update=times | {"drill": self.id}))
-            register = self._desk.view(connection).register
-            publish(connection, sent, {}, register, self._desk.settings, now)
-            jobs.ask(connection, Kind.ALERTS, sorted({alert.station for alert in sent}))
+            register = self._runtime.view(connection).register
+            publish(connection, sent, {}, register, self._runtime.settings, now)
+            job_queue.ask(connection, Kind.ALERTS, sorted({alert.station for alert in sent}))
         self._sent |= {alert.id: alert for alert in sent}
         return sent

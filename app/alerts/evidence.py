@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.alerts.rules import LONGEST_WINDOW_DAYS
-from app.core.distribution import Distribution, Floats
-from app.core.raindays import Days, day_of_year, day_range
-from app.core.stations import Station
-from app.forecasting.desk import View
-from app.forecasting.reading import read_rain
-from app.inference.fallback import LEADS
-from app.inference.prospects import Prospects
-from app.store.database import Connection
+from app.models.exceedance import ExceedanceCurves
+from app.models.fallback import LEADS
+from app.observations.reading import read_rain
+from app.platform.database import Connection
+from app.runtime import View
+from app.science.distribution import Distribution, Floats
+from app.science.raindays import Days, day_of_year, day_range
+from app.science.stations import Station
 
 # Days after a row's last finished rain day, and the column of that day among them.
 OFFSETS = np.arange(-LONGEST_WINDOW_DAYS, LEADS + 1)
@@ -34,7 +34,7 @@ class Evidence:
     so_far_mm: Floats
     heard: NDArray[np.bool_]  # something was said of the day's rain, even if it was rejected
     normal_mm: Floats  # zero at a station without a forecast
-    prospects: Prospects
+    exceedance_curves: ExceedanceCurves
 
     @classmethod
     def load(
@@ -43,7 +43,7 @@ class Evidence:
         view: View,
         stations: Sequence[Station],
         day: Days,
-        prospects: Prospects,
+        exceedance_curves: ExceedanceCurves,
         moments_s: Floats | None = None,
     ) -> Self:
         """Rows of the past give their `moments_s`, and see no rain so far that was read later."""
@@ -63,7 +63,7 @@ class Evidence:
             so_far.rain_mm,
             reader.heard[at],
             _normals(view, ids.tolist(), day_range(first, last))[at],
-            prospects,
+            exceedance_curves,
         )
 
     def observed(self, last: int, days: int) -> tuple[Floats, NDArray[np.int64]]:

@@ -2,50 +2,54 @@
 
 from datetime import datetime, timedelta
 
-from app.delivery.events import News, announce
-from app.forecasting.desk import Desk
-from app.store import alerts, archive, events, jobs, observations, setup, watches
-from app.store.database import Connection
-from app.store.jobs import Kind, Priority, Selection
+from app.alerts import check_queries, queries
+from app.forecasts import archive_queries
+from app.observations import queries as observation_queries
+from app.platform import job_queue, state
+from app.platform.database import Connection
+from app.platform.job_queue import Kind, Priority, Selection
+from app.runtime import Runtime
+from app.webhooks import event_queries
+from app.webhooks.events import NewEvent, announce
 
 
-def beat_if_due(desk: Desk) -> bool:
+def beat_if_due(runtime: Runtime) -> bool:
     """Send a heartbeat if no replica has lately, and say whether one was sent."""
-    with desk.database.read() as connection:
-        if not _is_due(desk, connection):
+    with runtime.database.read() as connection:
+        if not _is_due(runtime, connection):
             return False
-    with desk.database.write() as connection:
-        if not _is_due(desk, connection):
+    with runtime.database.write() as connection:
+        if not _is_due(runtime, connection):
             return False
-        now, gauges = desk.clock(), list(watches.gauges(connection).values())
+        now, gauges = runtime.clock(), list(check_queries.gauges(connection).values())
         facts = {
-            "next_at": (now + _interval(desk)).replace(microsecond=0),
-            "active_alerts": len(alerts.active(connection)),
-            "restore_cursor": setup.tokens(connection).restore_cursor,
+            "next_at": (now + _interval(runtime)).replace(microsecond=0),
+            "active_alerts": len(queries.active(connection)),
+            "restore_cursor": state.tokens(connection).restore_cursor,
             "stations_reporting": gauges.count("reporting"),
-            "stations": sum(station.active for station in desk.view(connection).register),
+            "stations": sum(station.active for station in runtime.view(connection).register),
         }
-        announce(connection, [News("heartbeat", facts, desk.simulated)], now)
-        _prune(desk, connection, now)
-        setup.count_change(connection)  # so that the CAP feed drops what has expired
+        announce(connection, [NewEvent("heartbeat", facts, runtime.simulated)], now)
+        _prune(runtime, connection, now)
+        state.count_change(connection)  # so that the CAP feed drops what has expired
     return True
 
 
-def _interval(desk: Desk) -> timedelta:
-    return timedelta(minutes=desk.settings.heartbeat_minutes)
+def _interval(runtime: Runtime) -> timedelta:
+    return timedelta(minutes=runtime.settings.heartbeat_minutes)
 
 
-def _is_due(desk: Desk, connection: Connection) -> bool:
-    now, tokens = desk.clock(), setup.tokens(connection)
-    if last := events.last_time(connection, "heartbeat", tokens.restore_cursor):
-        return abs(now - last) >= _interval(desk)
+def _is_due(runtime: Runtime, connection: Connection) -> bool:
+    now, tokens = runtime.clock(), state.tokens(connection)
+    if last := event_queries.last_time(connection, "heartbeat", tokens.restore_cursor):
+        return abs(now - last) >= _interval(runtime)
     # The first after a restore voids what has not been said again, so it waits until all has.
-    return not jobs.due(connection, Selection(Kind.ALERTS, now.timestamp(), Priority.OBSERVED))
+    return not job_queue.due(connection, Selection(Kind.ALERTS, now.timestamp(), Priority.OBSERVED))
 
 
-def _prune(desk: Desk, connection: Connection, now: datetime) -> None:
+def _prune(runtime: Runtime, connection: Connection, now: datetime) -> None:
     # Counted from the last write too, or a clock that jumped ahead would wipe out everything.
-    now, settings = min(now, observations.last_received(connection) or now), desk.settings
-    events.prune(connection, now - timedelta(settings.keep_events_days))
+    now, settings = min(now, observation_queries.last_received(connection) or now), runtime.settings
+    event_queries.prune(connection, now - timedelta(settings.keep_events_days))
     if settings.keep_forecasts_days:
-        archive.prune(connection, now.date() - timedelta(settings.keep_forecasts_days))
+        archive_queries.prune(connection, now.date() - timedelta(settings.keep_forecasts_days))

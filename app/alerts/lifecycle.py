@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from app.alerts.documents import Alert, Cause, Doubt, HeavyReport, Stamp, Status, Window
 from app.alerts.evidence import Evidence
 from app.alerts.rules import Rule, Terms
+from app.alerts.schemas import Alert, Cause, Doubt, HeavyReport, Status, Window
 from app.alerts.windows import Windows
-from app.core.raindays import DAY, Calendar
-from app.core.routing import class_reaches
-from app.forecasting.document import Reviewed
-from app.inference.fallback import SKILFUL_DAYS
+from app.forecasts.schemas import Reviewed, Stamp
+from app.models.fallback import SKILFUL_DAYS
+from app.science.raindays import DAY, Calendar
+from app.science.routing import class_reaches
 
 # A window stays until its chance falls below this share of the rule's.
 HOLD = 2 / 3
@@ -68,8 +68,8 @@ def advance(
     seen = list(_seen(terms, calendar, day, windows, row, moment.decisions))
     held = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
     cause = _cause(alert, terms, held, seen, day, moment) if alert else "reports"
-    prospect, hold = evidence.prospects[row], _hold(alert, cause, moment)
-    kept, withdrawn = _sift(held, seen, hold, cause, prospect, corrected=bool(moment.taken_back))
+    curves, hold = evidence.exceedance_curves[row], _hold(alert, cause, moment)
+    kept, withdrawn = _sift(held, seen, hold, cause, curves, corrected=bool(moment.taken_back))
     if not kept:
         if alert and withdrawn:
             yield with_status(alert, "cancelled", cause, now)
@@ -187,13 +187,13 @@ def _sift(
     seen: Sequence[_Seen],
     hold: float,
     cause: Cause,
-    prospect: Any,
+    curves: Any,
     *,
     corrected: bool,
 ) -> tuple[list[Window], bool]:
     """The windows to hold from now on, and whether any was taken back."""
     kept, unseen, withdrawn = [], dict(held), False
-    founded = prospect["may_raise"] or cause == "rule"  # climatology alone carries no alert on
+    founded = curves["may_raise"] or cause == "rule"  # climatology alone carries no alert on
     for window, fires, share, ruled in seen:
         was = unseen.pop(window.date, None)
         if was is None:
@@ -202,9 +202,9 @@ def _sift(
             kept.append(window)
         elif window.ended:  # a forecast whose day has passed just runs out
             withdrawn |= was.reached
-        elif ruled is None and not _may_lower(was, window, cause, prospect):
+        elif ruled is None and not _may_lower(was, window, cause, curves):
             # Silence lowers no chance, but one that a false report had raised must not stay.
-            chance = window.chance if prospect["may_raise"] else was.chance
+            chance = window.chance if curves["may_raise"] else was.chance
             chance = chance if corrected else max(chance, was.chance)
             kept.append(window.model_copy(update={"chance": chance}))
         elif ruled is None and founded and share >= hold:
@@ -214,10 +214,10 @@ def _sift(
     return kept, withdrawn or (cause == "rule" and bool(unseen))
 
 
-def _may_lower(was: Window, now: Window, cause: Cause, prospect: Any) -> bool:
+def _may_lower(was: Window, now: Window, cause: Cause, curves: Any) -> bool:
     """A gap makes a window incomplete, never drier, unless what it stood on is gone."""
     undone = cause in ("rule", "correction") or was.review == "overridden"
-    return undone or (bool(prospect["may_lower"]) and not now.days_missing)
+    return undone or (bool(curves["may_lower"]) and not now.days_missing)
 
 
 def _leans_on(

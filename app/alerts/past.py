@@ -8,23 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.alerts.documents import Alert, Stamp
 from app.alerts.evidence import Evidence
 from app.alerts.lifecycle import Moment, advance
 from app.alerts.rules import Rule
+from app.alerts.schemas import Alert
 from app.alerts.windows import Windows
-from app.core.distribution import Distribution
-from app.core.errors import InvalidError
-from app.core.raindays import DAY, Days, Issue, day_range
-from app.core.stations import Station
-from app.core.totals import usual_steps
-from app.forecasting.desk import Desk, View
-from app.forecasting.reading import as_floor, read_rain
-from app.inference.fallback import Footing
-from app.inference.forecaster import SCREENED_LOOKBACK
-from app.inference.prediction import Prediction
-from app.inference.prospects import Prospects, prospects
-from app.store import observations
+from app.errors import InvalidError
+from app.forecasts.schemas import Stamp
+from app.models.exceedance import ExceedanceCurves, exceedance_curves
+from app.models.fallback import Coverage
+from app.models.forecaster import SCREENED_LOOKBACK
+from app.models.prediction import Prediction
+from app.observations import queries as observation_queries
+from app.observations.reading import as_floor, read_rain
+from app.runtime import Runtime, View
+from app.science.distribution import Distribution
+from app.science.raindays import DAY, Days, Issue, day_range
+from app.science.stations import Station
+from app.science.totals import usual_steps
 
 ISSUES = tuple(Issue)
 
@@ -38,16 +39,16 @@ class Stretch:
 
     shape: tuple[int, ...]
     evidence: Evidence
-    footing: Footing
-    climatology: Prospects
+    coverage: Coverage
+    climatology: ExceedanceCurves
 
     def moment(self, row: int) -> Moment:
-        footing, day = self.footing, self.evidence.day[row].item()
+        coverage, day = self.coverage, self.evidence.day[row].item()
         stamp = Stamp(
             revision=0,
-            origin=day - int(footing.age[row]) * DAY,
-            issue=Issue.EVENING if footing.evening[row] else Issue.MORNING,
-            basis=footing.basis(row),
+            origin=day - int(coverage.age[row]) * DAY,
+            issue=Issue.EVENING if coverage.evening[row] else Issue.MORNING,
+            basis=coverage.basis(row),
         )
         return Moment(self.time(row), stamp, exercise=True)
 
@@ -74,14 +75,16 @@ class Stretch:
                 yield row, sent
 
 
-def recorded_days(desk: Desk, stations: Sequence[Station], first: date, last: date) -> list[Days]:
+def recorded_days(
+    runtime: Runtime, stations: Sequence[Station], first: date, last: date
+) -> list[Days]:
     """Those of these days that the stations' record spans, in batches."""
     if first > last:
         raise InvalidError("--to comes before --from")
-    ended = min(station.calendar.today(desk.clock()) for station in stations) - DAY
-    with desk.database.read() as connection:
+    ended = min(station.calendar.today(runtime.clock()) for station in stations) - DAY
+    with runtime.database.read() as connection:
         ids = [station.id for station in stations]
-        held = observations.days_between(connection, ids, first, min(last, ended))
+        held = observation_queries.days_between(connection, ids, first, min(last, ended))
     if held is None:
         raise InvalidError("the store has no observations of those stations and days; import some")
     days, size = day_range(*held), min(_ROWS_AT_ONCE // len(stations), _MOST_DAYS_AT_ONCE)
@@ -89,7 +92,7 @@ def recorded_days(desk: Desk, stations: Sequence[Station], first: date, last: da
 
 
 def stretch(
-    desk: Desk, view: View, stations: Sequence[Station], days: Days, rules: Sequence[Rule]
+    runtime: Runtime, view: View, stations: Sequence[Station], days: Days, rules: Sequence[Rule]
 ) -> Stretch:
     forecaster, first, last = view.forecaster, days[0].item(), days[-1].item()
     targets = np.array([forecaster.network.places[station.id] for station in stations])
@@ -101,9 +104,9 @@ def stretch(
         ]
     )
     summed = any(rule.days > 1 for rule in rules)  # totals cost as much as the models do
-    with desk.database.read() as connection:
+    with runtime.database.read() as connection:
         variables, start = view.manifest.variables, first - SCREENED_LOOKBACK
-        reader = view.live.reader(connection, variables, start, last)
+        reader = view.record_cache.reader(connection, variables, start, last)
         reports = reader.for_hindcast(forecaster.network.peers)
         _, so_far = read_rain(connection, [s.id for s in stations], first + DAY, last + DAY)
         made = [
@@ -114,21 +117,23 @@ def stretch(
             )
             for place, issue in enumerate(ISSUES)
         ]
-        ahead = _rows([each.prospects(overdue=True) for each in made])  # no report is still to come
+        ahead = _rows(
+            [each.exceedance_curves(overdue=True) for each in made]
+        )  # no report is still to come
         each_row = [*stations] * len(days) * len(ISSUES), days.repeat(len(ISSUES) * len(stations))
         evidence = Evidence.load(connection, view, *each_row, ahead, moments_s.ravel())
-    footings = (vars(each.outcome.footing).values() for each in made)
-    footing = Footing(*map(_rows, zip(*footings, strict=True)))
-    return Stretch(moments_s.shape, evidence, footing, _rows([*map(_climatology, made)]))
+    coverages = (vars(each.outcome.coverage).values() for each in made)
+    coverage = Coverage(*map(_rows, zip(*coverages, strict=True)))
+    return Stretch(moments_s.shape, evidence, coverage, _rows([*map(_climatology, made)]))
 
 
 def _rows(by_issue: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.stack(by_issue, axis=1).ravel()
 
 
-def _climatology(made: Prediction) -> Prospects:
+def _climatology(made: Prediction) -> ExceedanceCurves:
     totals, forecaster = None, made.forecaster
     if made.with_totals:
         steps = usual_steps(forecaster.network.normals, made.days[:, None], made.targets)
         totals = Distribution.from_steps(steps)
-    return prospects(made.outcome.normal, totals, made.outcome.footing, overdue=True)
+    return exceedance_curves(made.outcome.normal, totals, made.outcome.coverage, overdue=True)

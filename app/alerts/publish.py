@@ -5,14 +5,13 @@ from datetime import datetime
 
 import orjson
 
-from app.alerts import cap
-from app.alerts.documents import Alert
+from app.alerts import cap, queries
+from app.alerts.schemas import Alert
 from app.alerts.wording import ENGLISH
-from app.core.stations import Register
-from app.delivery.events import News, announce
-from app.settings import Settings
-from app.store import alerts
-from app.store.database import Connection
+from app.platform.database import Connection
+from app.platform.settings import Settings
+from app.science.stations import Register
+from app.webhooks.events import NewEvent, announce
 
 
 def publish(
@@ -27,14 +26,14 @@ def publish(
     if not changed:
         return
     stored, messages, news = [], [], []
-    earlier = alerts.unexpired_references(connection, [alert.id for alert in changed], now)
+    earlier = queries.unexpired_references(connection, [alert.id for alert in changed], now)
     for alert in changed:
         alert.headline = ENGLISH.headline(alert)
         body, station = alert.model_dump_json().encode(), register.find(alert.station)
         xml = cap.message(alert, station, earlier.get(alert.id, []), settings)
-        stored.append(alerts.Stored(alert.id, alert.station, alert.status, now, body))
+        stored.append(queries.Stored(alert.id, alert.station, alert.status, now, body))
         messages.append(
-            alerts.Message(
+            queries.Message(
                 *(alert.id, alert.sequence, now, alert.expires_at),
                 cap.reference(alert, settings),
                 body,
@@ -42,6 +41,6 @@ def publish(
                 forecasts.get(alert.station) if alert.sequence == 1 else None,
             )
         )
-        news.append(News(alert.event, orjson.Fragment(body), alert.exercise))
-    alerts.save(connection, stored, messages)
+        news.append(NewEvent(alert.event, orjson.Fragment(body), alert.exercise))
+    queries.save(connection, stored, messages)
     announce(connection, news, now)

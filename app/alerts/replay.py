@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.alerts.documents import Alert
 from app.alerts.lifecycle import REPORT_WAIT
 from app.alerts.past import ISSUES, Stretch
 from app.alerts.rules import Rule
+from app.alerts.schemas import Alert
 from app.alerts.windows import FIRST_LEAD, Windows
-from app.core.scores import Contingency
-from app.core.stations import Station
+from app.science.scores import Contingency
+from app.science.stations import Station
 
 _NOW = -FIRST_LEAD  # the window that ends with the last finished day
 
@@ -40,7 +40,7 @@ class Replay:
                 warned[row, [_NOW + lead for lead in leads if lead > 0]] = True
                 # Not one that is only waiting for the morning's reports before it expires.
                 active[row] = alert.expires_at > stretch.time(row) + REPORT_WAIT
-        usual = Windows.of(rule, replace(evidence, prospects=stretch.climatology))
+        usual = Windows.of(rule, replace(evidence, exceedance_curves=stretch.climatology))
         tables = {
             "warned": warned,
             "usual": usual.fires,

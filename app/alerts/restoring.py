@@ -9,28 +9,30 @@ from typing import NamedTuple, Self
 
 import orjson
 
-from app.alerts.documents import Alert
+from app.alerts import queries
 from app.alerts.lifecycle import with_status
 from app.alerts.publish import publish
+from app.alerts.schemas import Alert
 from app.alerts.wording import ENGLISH
-from app.delivery.events import News, announce, matching
-from app.settings import Settings
-from app.store import alerts, deliveries, stations
-from app.store.database import Connection
+from app.places import queries as station_queries
+from app.platform.database import Connection
+from app.platform.settings import Settings
+from app.webhooks import delivery_queries
+from app.webhooks.events import NewEvent, announce, matching
 
 
 class Announced(NamedTuple):
     """The alerts that a receiver may take for active, from a store that is about to be erased."""
 
     latest: list[Alert]
-    messages: list[alerts.Message]
+    messages: list[queries.Message]
 
     @classmethod
     def load(cls, connection: Connection) -> Self:
-        waiting = deliveries.undelivered(connection, matching(["alert.*"]))
+        waiting = delivery_queries.undelivered(connection, matching(["alert.*"]))
         ids = {orjson.loads(body)["data"]["id"] for body in waiting}
-        ids |= {orjson.loads(body)["id"] for body in alerts.active(connection)}
-        histories = [each for id_ in sorted(ids) if (each := alerts.history(connection, id_))]
+        ids |= {orjson.loads(body)["id"] for body in queries.active(connection)}
+        histories = [each for id_ in sorted(ids) if (each := queries.history(connection, id_))]
         latest = [Alert.model_validate_json(history[-1].body) for history in histories]
         return cls(latest, [message for history in histories for message in history])
 
@@ -39,19 +41,19 @@ def reconcile(
     connection: Connection, before: Announced, number: int, settings: Settings, now: datetime
 ) -> None:
     """Run in the restore's transaction. The service's next look says the active ones again."""
-    register = stations.load(connection)
-    active = {a.id: a for a in map(Alert.model_validate_json, alerts.active(connection))}
+    register = station_queries.load(connection)
+    active = {a.id: a for a in map(Alert.model_validate_json, queries.active(connection))}
     lost = [alert for alert in before.latest if alert.id not in active]
     kept = [*active.values(), *(alert for alert in lost if register.get(alert.station))]
     for alert in (*active.values(), *lost):
         alert.sequence = number
     rows = [
-        alerts.Stored(a.id, a.station, a.status, a.updated_at, a.model_dump_json().encode())
+        queries.Stored(a.id, a.station, a.status, a.updated_at, a.model_dump_json().encode())
         for a in kept
     ]
     # The erased messages stay, since CAP's next ones must name them.
     ids = {alert.id for alert in kept}
-    alerts.save(connection, rows, [each for each in before.messages if each.alert_id in ids])
+    queries.save(connection, rows, [each for each in before.messages if each.alert_id in ids])
 
     ended = [
         with_status(alert, "expired" if alert.status == "expired" else "cancelled", "restore", now)
@@ -62,5 +64,5 @@ def reconcile(
     unplaced = [
         a.model_copy(update={"headline": ENGLISH.headline(a)}) for a in ended if a.id not in ids
     ]
-    news = [News(a.event, a.model_dump(mode="json"), a.exercise) for a in unplaced]
+    news = [NewEvent(a.event, a.model_dump(mode="json"), a.exercise) for a in unplaced]
     announce(connection, news, now)

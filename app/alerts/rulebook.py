@@ -5,19 +5,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from app.alerts import rule_queries
 from app.alerts.rules import SHIPPED, Rule
-from app.core.errors import ConflictError, Fault, FieldError, NotFoundError
-from app.core.stations import Register, Station, name_key
-from app.forecasting.desk import Desk
-from app.store import jobs, rules
-from app.store.database import Connection
-from app.store.jobs import Kind
+from app.errors import ConflictError, Fault, FieldError, NotFoundError
+from app.platform import job_queue
+from app.platform.database import Connection
+from app.platform.job_queue import Kind
+from app.runtime import Runtime
+from app.science.stations import Register, Station, name_key
 
 MAX_RULES = 500
 
 
 def load(connection: Connection) -> dict[str, Rule]:
-    return SHIPPED | {r.id: r for r in map(Rule.model_validate_json, rules.load(connection))}
+    return SHIPPED | {r.id: r for r in map(Rule.model_validate_json, rule_queries.load(connection))}
 
 
 def find(connection: Connection, rule_id: str) -> Rule:
@@ -57,9 +58,9 @@ def checked(fields: Mapping[str, Any], register: Register) -> Rule:
     return rule
 
 
-def add(desk: Desk, fields: Mapping[str, Any]) -> Rule:
-    with desk.database.write() as connection:
-        rule, held = checked(fields, desk.view(connection).register), load(connection)
+def add(runtime: Runtime, fields: Mapping[str, Any]) -> Rule:
+    with runtime.database.write() as connection:
+        rule, held = checked(fields, runtime.view(connection).register), load(connection)
         if rule.id in held:
             raise ConflictError(f"id: there is a rule {rule.id!r} already")
         if len(held) >= MAX_RULES:
@@ -67,23 +68,23 @@ def add(desk: Desk, fields: Mapping[str, Any]) -> Rule:
         return _save(connection, rule)
 
 
-def change(desk: Desk, rule_id: str, changes: Mapping[str, Any]) -> Rule:
-    with desk.database.write() as connection:
+def change(runtime: Runtime, rule_id: str, changes: Mapping[str, Any]) -> Rule:
+    with runtime.database.write() as connection:
         fields = {**find(connection, rule_id).model_dump(), **changes}
         if fields["id"] != rule_id:
             raise FieldError.at("id", "cannot be changed")
-        return _save(connection, checked(fields, desk.view(connection).register))
+        return _save(connection, checked(fields, runtime.view(connection).register))
 
 
-def remove(desk: Desk, rule_id: str) -> None:
-    with desk.database.write() as connection:
+def remove(runtime: Runtime, rule_id: str) -> None:
+    with runtime.database.write() as connection:
         if find(connection, rule_id).id in SHIPPED:
             raise ConflictError(f"{rule_id} is a shipped rule; set its `active` to false instead")
-        rules.delete(connection, rule_id)
-        jobs.ask(connection, Kind.ALERTS)
+        rule_queries.delete(connection, rule_id)
+        job_queue.ask(connection, Kind.ALERTS)
 
 
 def _save(connection: Connection, rule: Rule) -> Rule:
-    rules.save(connection, rule.id, rule.model_dump_json().encode())
-    jobs.ask(connection, Kind.ALERTS)
+    rule_queries.save(connection, rule.id, rule.model_dump_json().encode())
+    job_queue.ask(connection, Kind.ALERTS)
     return rule

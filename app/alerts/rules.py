@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from app.core.raindays import Days
-from app.core.stations import Name, StationId
-from app.inference.fallback import LEADS, SKILFUL_DAYS
+from app.models.fallback import LEADS, SKILFUL_DAYS
+from app.science.raindays import Days
+from app.science.stations import Name, StationId
 
 Level = Literal["minor", "moderate", "severe", "extreme"]  # CAP's severities
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from app.alerts import check_queries
+from app.alerts.check_queries import Gauge
 from app.alerts.evidence import OFFSETS, Evidence
-from app.core.raindays import DAY
-from app.core.reader import RecordReader
-from app.core.variables import RAIN
-from app.forecasting.desk import Desk, View
-from app.store import observations, watches
-from app.store.database import Connection
-from app.store.watches import Gauge
+from app.observations import queries as observation_queries
+from app.platform.database import Connection
+from app.runtime import Runtime, View
+from app.science.raindays import DAY
+from app.science.reader import RecordReader
+from app.science.variables import RAIN
 
 EVENTS = {
     ("reporting", "silent"): "station.silent",
@@ -22,12 +23,12 @@ EVENTS = {
 
 
 def listen(
-    desk: Desk, was: Gauge, evidence: Evidence, row: int, now: datetime
+    runtime: Runtime, was: Gauge, evidence: Evidence, row: int, now: datetime
 ) -> tuple[Gauge, dict[str, Any]]:
     """The gauge's state, and its facts. One not heard in the last 11 days has not fallen silent."""
     station, heard = evidence.stations[row], OFFSETS[evidence.heard[row]]
     calendar, last = station.calendar, None
-    due = calendar.last_rain_day(now - desk.stale_after)
+    due = calendar.last_rain_day(now - runtime.stale_after)
     if len(heard):
         last = evidence.day[row].item() + int(heard[-1]) * DAY
     facts = {"station": station.id, "station_name": station.name, "last_report": last, "due": due}
@@ -40,12 +41,12 @@ def never_reported(connection: Connection, view: View, ids: Sequence[str]) -> se
     """Return those that nobody waits for, being added stations that have never read any rain."""
     network = view.forecaster.network
     added = [i for i in ids if i not in network.places or not network.trained[network.places[i]]]
-    with_values = observations.reporting(connection, added) if added else []
+    with_values = observation_queries.reporting(connection, added) if added else []
     return set(added) - {id_ for id_ in with_values if _has_read_rain(connection, id_)}
 
 
 def _has_read_rain(connection: Connection, station_id: str) -> bool:
-    for block in observations.latest_first(connection, station_id):
+    for block in observation_queries.latest_first(connection, station_id):
         days = (block.day.min().item(), block.day.max().item()) if len(block) else None
         if days and RecordReader.of(block, [RAIN], [station_id], days).heard.any():
             return True
@@ -54,7 +55,7 @@ def _has_read_rain(connection: Connection, station_id: str) -> bool:
 
 def unreported(connection: Connection, view: View) -> tuple[list[str], list[str]]:
     """Return the active stations that are silent, and those that have never reported."""
-    gauges = watches.gauges(connection)
+    gauges = check_queries.gauges(connection)
     states = [(s.id, gauges.get(s.id)) for s in view.register if s.active]
     silent = [id_ for id_, gauge in states if gauge in ("silent", "unheard")]
     return silent, [id_ for id_, gauge in states if gauge == "new"]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from app.alerts.evidence import LAST, Evidence, plus
 from app.alerts.rules import LONGEST_WINDOW_DAYS, Terms
-from app.core.distribution import Distribution, Floats
-from app.core.floor import Floored
+from app.science.distribution import Distribution, Floats
+from app.science.floor import Floored
 
 # Yesterday's window raises nothing new, but an alert may still rest on it.
 FIRST_LEAD = -1
@@ -39,9 +39,9 @@ class Windows:
         reached, in_season = observed >= threshold, np.ones(chance.shape, bool)
         if rule.season:
             in_season = rule.season.holds(evidence.day[:, None] + leads)
-        nowcast = evidence.prospects["nowcast"][:, None] & (leads == 1)
+        nowcast = evidence.exceedance_curves["nowcast"][:, None] & (leads == 1)
         least = np.where(nowcast, rule.nowcast_chance or rule.chance, rule.chance)
-        likely = (chance >= least) & evidence.prospects["may_raise"][:, None]
+        likely = (chance >= least) & evidence.exceedance_curves["may_raise"][:, None]
         fires = (reached | likely) & in_season & (leads >= 0)
         chance[reached] = 1
         return cls(
@@ -81,15 +81,15 @@ def _window(
     if lead <= 0:
         return threshold, observed.round(3), missing, np.zeros(len(normal))
     curve = "total" if rule.days > 1 and lead > 1 else "day"
-    prospects, needed = evidence.prospects, threshold - np.nan_to_num(observed)
-    ahead = Distribution(prospects[curve][:, lead - 1].astype(np.float64))
+    exceedance_curves, needed = evidence.exceedance_curves, threshold - np.nan_to_num(observed)
+    ahead = Distribution(exceedance_curves[curve][:, lead - 1].astype(np.float64))
     if lead > rule.days:  # it starts after the day under way
         return threshold, observed.round(3), missing, ahead.reaching(needed).round(4)
     with_so_far = Floored(
         ahead.log_reach,
-        lift_mm=prospects[f"{curve}_lift_mm"],
-        floor_mm=prospects["floor_mm"],
-        rest=Distribution(prospects["rest"].astype(np.float64)),
+        lift_mm=exceedance_curves[f"{curve}_lift_mm"],
+        floor_mm=exceedance_curves["floor_mm"],
+        rest=Distribution(exceedance_curves["rest"].astype(np.float64)),
     )
     observed = plus(observed, evidence.so_far_mm[:, LAST + 1])
     chance = with_so_far.exceedance(needed[:, None])[:, 0]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from app.alerts.documents import Alert, Window
-from app.core.raindays import DAY
+from app.alerts.schemas import Alert, Window
+from app.science.raindays import DAY
 
 
 def _rain_mm(window: Window) -> float:

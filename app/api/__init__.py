@@ -1,1 +1,1 @@
-"""HTTP: a router per resource."""
+"""HTTP plumbing that every feature's routes share."""

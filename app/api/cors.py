@@ -3,7 +3,7 @@
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.auth import is_console
+from app.keys.auth import is_console
 
 _READS = ("GET", "HEAD")
 _SHARED = [

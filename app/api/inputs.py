@@ -1,4 +1,4 @@
-"""What routes take from a request: the board, a station's name, dates and JSON bodies."""
+"""What routes take from a request: the forecast_cache, a station's name, dates and JSON bodies."""
 
 import asyncio
 import json
@@ -13,10 +13,10 @@ from fastapi import Depends, Path, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from app.api.problems import MalformedError, TooSlowError
-from app.core.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
-from app.forecasting.board import Board
-from app.forecasting.ingest import Intake
-from app.jobs.catching_up import Watch
+from app.errors import LISTED_FAULTS, Fault, FieldError, InvalidError, TooLargeError
+from app.forecasts.cache import ForecastCache
+from app.jobs.monitor import JobMonitor
+from app.reports.intake import Intake
 
 T = TypeVar("T")
 
@@ -38,14 +38,14 @@ def _iso_day(value: object) -> object:
     raise ValueError("should be a date like 2024-06-17")
 
 
-async def _board(request: Request) -> Board:
-    board: Board = request.app.state.board
-    return board
+async def _forecast_cache(request: Request) -> ForecastCache:
+    forecast_cache: ForecastCache = request.app.state.forecast_cache
+    return forecast_cache
 
 
-async def _watch(request: Request) -> Watch:
-    watch: Watch = request.app.state.watch
-    return watch
+async def _monitor(request: Request) -> JobMonitor:
+    monitor: JobMonitor = request.app.state.monitor
+    return monitor
 
 
 async def _intake(request: Request) -> Intake:
@@ -100,8 +100,8 @@ async def _body(request: Request) -> bytes:
 
 
 IsoDay = Annotated[date, BeforeValidator(_iso_day)]
-TheBoard = Annotated[Board, Depends(_board)]
-TheWatch = Annotated[Watch, Depends(_watch)]
+TheForecastCache = Annotated[ForecastCache, Depends(_forecast_cache)]
+TheJobMonitor = Annotated[JobMonitor, Depends(_monitor)]
 TheIntake = Annotated[Intake, Depends(_intake)]
 Identifier = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 RawBody = Annotated[bytes, Depends(_body)]

@@ -7,20 +7,20 @@ from typing import Literal, TypeVar
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
-from app.forecasting.desk import Desk
 from app.jobs.long_tasks import run_in_process
+from app.runtime import Runtime
 
 T = TypeVar("T")
 
 
 async def run_for(
-    request: Request, queue: Literal["writes", "exports"], task: Callable[[Desk], T]
+    request: Request, queue: Literal["writes", "exports"], task: Callable[[Runtime], T]
 ) -> T:
     """Run a task once the request's body is read. A queue runs one at a time, for its memory."""
 
     async def in_turn() -> T:
         async with request.app.state.long_tasks[queue]:
-            return await run_in_process(request.app.state.board.desk, task)
+            return await run_in_process(request.app.state.forecast_cache.runtime, task)
 
     async def hung_up() -> None:
         while (await request.receive())["type"] != "http.disconnect":

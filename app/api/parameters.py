@@ -8,7 +8,7 @@ from fastapi import Request
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 
-from app.core.errors import Fault, FieldError
+from app.errors import Fault, FieldError
 
 # By route: each name that it takes, and whether that may be repeated.
 _taken: dict[str, dict[str, bool]] = {}

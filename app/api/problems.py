@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
-from app.core import errors
-from app.core.access import ForbiddenError, UnauthenticatedError
-from app.core.errors import Fault
+from app import errors
+from app.errors import Fault
+from app.keys.access import ForbiddenError, UnauthenticatedError
 
 MEDIA_TYPE = "application/problem+json"
 

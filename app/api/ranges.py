@@ -9,10 +9,10 @@ import numpy as np
 from fastapi import Depends, Query
 from pydantic import BeforeValidator, WithJsonSchema
 
-from app.api.inputs import IsoDay, TheBoard
-from app.core.errors import FieldError
-from app.core.months import YEAR_MONTHS, Months
-from app.core.raindays import DAY, EARLIEST_DAY
+from app.api.inputs import IsoDay, TheForecastCache
+from app.errors import FieldError
+from app.science.months import YEAR_MONTHS, Months
+from app.science.raindays import DAY, EARLIEST_DAY
 
 End = TypeVar("End", dt.date, str)
 
@@ -29,11 +29,13 @@ class DayRange(NamedTuple):
 
 def recent_days(usual: int) -> Callable[..., Awaitable[DayRange]]:
     async def dependency(
-        board: TheBoard,
+        forecast_cache: TheForecastCache,
         first: Annotated[IsoDay | None, Query(alias="from")] = None,
         last: Annotated[IsoDay | None, Query(alias="to")] = None,
     ) -> DayRange:
-        latest = board.desk.clock().date() + DAY  # it is tomorrow already at some stations
+        latest = (
+            forecast_cache.runtime.clock().date() + DAY
+        )  # it is tomorrow already at some stations
         check_order(first, last, EARLIEST_DAY)
         last = min(last or latest, latest)
         first = first or last - usual * DAY

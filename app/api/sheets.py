@@ -11,7 +11,7 @@ import orjson
 from fastapi import Query, Response
 from pydantic import BaseModel
 
-from app.api.formats import CSV, JSON, spelled
+from app.forecasts.formats import CSV, JSON, spelled
 
 ALSO_CSV: dict[str, Any] = {"content": {"text/csv": {"schema": {"type": "string"}}}}
 

@@ -7,13 +7,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.caching import Encoded
-from app.api.polls import Part, Polls
 from app.api.problems import explain
-from app.core.errors import BrishtiError
-from app.jobs.catching_up import Watch
+from app.errors import BrishtiError
+from app.forecasts.polls import Content, Polls
+from app.jobs.monitor import JobMonitor
 
 _POLL = re.compile(r"/stations/([^/]+)/(forecast|dry-days)")
-_PARTS = {"forecast": Part.FORECAST, "dry-days": Part.OUTLOOK}
+_PARTS = {"forecast": Content.FORECAST, "dry-days": Content.OUTLOOK}
 _ROUTES = {name: f"/stations/{{id}}/{name}" for name in _PARTS}
 
 _MOST_REMEMBERED = 5_000
@@ -28,8 +28,8 @@ _COSTLY_AT_ONCE = 2
 class PollShortcut:
     """Middleware. It only ever gives the answer that the route would give."""
 
-    def __init__(self, app: ASGIApp, polls: Polls, watch: Watch) -> None:
-        self.app, self.polls, self.watch = app, polls, watch
+    def __init__(self, app: ASGIApp, polls: Polls, monitor: JobMonitor) -> None:
+        self.app, self.polls, self.monitor = app, polls, monitor
         self._generation = -1
         self._answers: dict[tuple[str, bytes, bytes], tuple[Encoded, str]] = {}
 
@@ -46,8 +46,8 @@ class PollShortcut:
                 answer = explain(error)
             return await answer(scope, receive, send)
 
-        board = self.watch.board
-        if self._generation != (generation := board.generation):
+        forecast_cache = self.monitor.forecast_cache
+        if self._generation != (generation := forecast_cache.generation):
             self._generation, self._answers = generation, {}
         # The CAP feed's links name the host that was asked.
         host = b"%b://%b" % (scope["scheme"].encode(), dict(scope["headers"]).get(b"host", b""))
@@ -67,8 +67,8 @@ class PollShortcut:
 
     def _is_settled(self) -> bool:
         """Say whether answers follow from the store alone, with no outage or rollover under way."""
-        watch = self.watch
-        return not watch.behind and watch.keeps_up and watch.board.is_current()
+        monitor = self.monitor
+        return not monitor.behind and monitor.keeps_up and monitor.forecast_cache.is_current()
 
 
 class TakeTurns:

@@ -15,7 +15,7 @@ from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import TooManyAttemptsError, explain
-from app.logs import request_id
+from app.platform.logs import request_id
 
 log = logging.getLogger("brishti")
 

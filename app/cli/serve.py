@@ -12,15 +12,15 @@ from typing import Annotated, Any
 import typer
 import uvicorn
 
-from app import logs
-from app.core.access import Caller, Role
-from app.core.simulator import LABEL
-from app.demo import TODAY, demo_desk
-from app.forecasting.desk import Desk
-from app.forecasting.stations import open_desk
+from app.demo import TODAY, demo_runtime
 from app.jobs.process import prepare_jobs, worker_running
-from app.settings import load_settings
-from app.store import keys
+from app.keys import queries as key_queries
+from app.keys.access import Caller, Role
+from app.places.register import open_runtime
+from app.platform import logs
+from app.platform.settings import load_settings
+from app.runtime import Runtime
+from app.science.simulator import LABEL
 
 STRONG_KEY_LENGTH = 16
 
@@ -37,16 +37,16 @@ def serve(
     """Serve forecasts over HTTP."""
     # uvicorn passes SIGTERM on once it has stopped. As an exit, it lets the demo clean up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with demo_desk() if demo else nullcontext(open_desk(load_settings())) as desk:
+    with demo_runtime() if demo else nullcontext(open_runtime(load_settings())) as runtime:
         address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        _announce_admin_key(desk)
+        _announce_admin_key(runtime)
         if demo:
             typer.echo(f"DEMO. {LABEL}. Its clock starts at 06:30 on {TODAY}.")
         typer.echo(f"The console is {address}/, and the API's page is {address}/docs. Try:")
-        typer.echo(f"  curl {address}/stations/{_first_station(desk)}/forecast")
-        prepare_jobs(desk)
-        desk.database.close()
-        with worker_running(desk), _application(desk, workers) as application:
+        typer.echo(f"  curl {address}/stations/{_first_station(runtime)}/forecast")
+        prepare_jobs(runtime)
+        runtime.database.close()
+        with worker_running(runtime), _application(runtime, workers) as application:
             uvicorn.run(
                 application,
                 factory=True,
@@ -63,29 +63,29 @@ def serve(
 
 
 @contextmanager
-def _application(desk: Desk, workers: int) -> Iterator[str | Callable[[], Any]]:
+def _application(runtime: Runtime, workers: int) -> Iterator[str | Callable[[], Any]]:
     if workers == 1:
         from app.main import worker  # noqa: PLC0415  (other commands need not wait for FastAPI)
 
-        yield partial(worker, desk)
+        yield partial(worker, runtime)
         return
     with TemporaryDirectory(prefix="brishti-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        yield "app.main:demo_worker" if desk.simulated else "app.main:worker"
+        yield "app.main:demo_worker" if runtime.simulated else "app.main:worker"
 
 
-def _announce_admin_key(desk: Desk) -> None:
-    if chosen := desk.settings.admin_key:
+def _announce_admin_key(runtime: Runtime) -> None:
+    if chosen := runtime.settings.admin_key:
         if len(chosen) < STRONG_KEY_LENGTH:
             typer.echo("Warning: BRISHTI_ADMIN_KEY is short enough to be guessed.", err=True)
         return
-    with desk.database.write() as connection:
-        if any(entry.role == Role.ADMIN for entry in keys.entries(connection)):
+    with runtime.database.write() as connection:
+        if any(entry.role == Role.ADMIN for entry in key_queries.entries(connection)):
             return
-        key = keys.create(connection, Caller("first admin", Role.ADMIN), desk.clock())
+        key = key_queries.create(connection, Caller("first admin", Role.ADMIN), runtime.clock())
     typer.echo(f"Admin key, shown only this once: {key}")
 
 
-def _first_station(desk: Desk) -> str:
-    ids = [station.id for station in desk.current_view().manifest.stations]
+def _first_station(runtime: Runtime) -> str:
+    ids = [station.id for station in runtime.current_view().manifest.stations]
     return "sylhet" if "sylhet" in ids else ids[0]

@@ -12,15 +12,15 @@ from typing import TypeVar
 
 from anyio import to_thread, wait_readable
 
-from app.core.errors import BrishtiError
-from app.forecasting.desk import Desk
-from app.jobs import scratch
-from app.settings import Settings
+from app.errors import BrishtiError
+from app.platform import scratch
+from app.platform.settings import Settings
+from app.runtime import Runtime
 
 T = TypeVar("T")
 
 
-async def run_in_process(desk: Desk, task: Callable[[Desk], T]) -> T:
+async def run_in_process(runtime: Runtime, task: Callable[[Runtime], T]) -> T:
     """Run a task, and kill it if this call is cancelled. It and its result must pickle.
 
     Its clock stands still.
@@ -28,7 +28,7 @@ async def run_in_process(desk: Desk, task: Callable[[Desk], T]) -> T:
     # Not a pool, whose idle processes would keep a large task's memory.
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
-    arguments = theirs, task, desk.settings, desk.clock(), desk.simulated
+    arguments = theirs, task, runtime.settings, runtime.clock(), runtime.simulated
     process = context.Process(target=_work, args=arguments, daemon=True)
     with ours:
         with theirs:
@@ -47,13 +47,17 @@ async def run_in_process(desk: Desk, task: Callable[[Desk], T]) -> T:
 
 
 def _work(
-    pipe: Connection, task: Callable[[Desk], T], settings: Settings, now: datetime, simulated: bool
+    pipe: Connection,
+    task: Callable[[Runtime], T],
+    settings: Settings,
+    now: datetime,
+    simulated: bool,
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server lets requests finish as it stops
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     os.nice(10)
     try:
-        pipe.send(task(Desk(settings, lambda: now, simulated=simulated)))
+        pipe.send(task(Runtime(settings, lambda: now, simulated=simulated)))
     except BrishtiError as error:
         pipe.send(error)
 

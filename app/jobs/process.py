@@ -13,11 +13,9 @@ from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from app import logs
-from app.forecasting.desk import Desk
-from app.jobs import scratch
 from app.jobs.worker import Worker
-from app.store import jobs
+from app.platform import job_queue, logs, scratch
+from app.runtime import Runtime
 
 _STOP_WAIT_S = 8
 _SWITCH_S = 0.0001
@@ -34,32 +32,32 @@ def tune_process() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def prepare_jobs(desk: Desk) -> None:
+def prepare_jobs(runtime: Runtime) -> None:
     """Before a start: settings may have changed, and a killed worker may have left things held."""
     scratch.remove_abandoned()
-    with desk.database.write() as connection:
-        jobs.release_all(connection)
-        jobs.ask_everything(connection)
+    with runtime.database.write() as connection:
+        job_queue.release_all(connection)
+        job_queue.ask_everything(connection)
 
 
 @contextmanager
-def worker_running(desk: Desk) -> Iterator[None]:
+def worker_running(runtime: Runtime) -> Iterator[None]:
     """Run the jobs until the block ends. Enter it before any thread starts or connection opens.
 
     The process is forked, so that it shares the models' memory. Where that is not safe, or if the
     process dies, threads of this one do the work.
     """
     if sys.platform != "linux":
-        with Worker(desk).running():
+        with Worker(runtime).running():
             yield
         return
     gc.freeze()  # or the collector's walks would copy the shared memory
-    process = multiprocessing.get_context("fork").Process(target=_work, args=(desk,))
+    process = multiprocessing.get_context("fork").Process(target=_work, args=(runtime,))
     process.start()
     stopping = threading.Event()
     with ExitStack() as stack:
         threading.Thread(
-            target=_take_over, args=(process, desk, stopping, stack), daemon=True
+            target=_take_over, args=(process, runtime, stopping, stack), daemon=True
         ).start()
         try:
             yield
@@ -70,22 +68,22 @@ def worker_running(desk: Desk) -> Iterator[None]:
                 process.kill()
 
 
-def _work(desk: Desk) -> None:
+def _work(runtime: Runtime) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops it, once requests have ended
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     logging.config.dictConfig(logs.configuration(every_request=False))
     tune_process()
     server = multiprocessing.parent_process()
     assert server
-    with Worker(desk).running():
+    with Worker(runtime).running():
         server.join()
     scratch.remove_abandoned()  # the server was killed, and could not
 
 
 def _take_over(
-    process: BaseProcess, desk: Desk, stopping: threading.Event, stack: ExitStack
+    process: BaseProcess, runtime: Runtime, stopping: threading.Event, stack: ExitStack
 ) -> None:
     wait([process.sentinel])
     if not stopping.is_set():
         log.error("The jobs' process has stopped, so the server runs them itself")
-        stack.enter_context(Worker(desk).running())
+        stack.enter_context(Worker(runtime).running())

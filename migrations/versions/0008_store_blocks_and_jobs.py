@@ -129,7 +129,7 @@ def _block(station_id: str, number: int, values: list[Any]) -> dict[str, Any]:
 def _void_forecasts() -> None:
     """Keep each station's revision and time. Its forecast is issued again at the next start."""
     kept = op.get_bind().execute(sa.text("SELECT station_id, modified_s, revision FROM forecasts"))
-    blobs = "body", "members", "outlook", "prospect"
+    blobs = "body", "members", "outlook", "curves"
     void = {"valid_from_s": 0, "valid_to_s": 0, "digest": "", "inputs": 0, "published": 0}
     rows = [dict(row) | void | dict.fromkeys(blobs, b"") for row in kept.mappings().all()]
     op.drop_table("forecasts")

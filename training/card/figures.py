@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from app.core.months import month_of_year
-from app.core.raindays import Days, Issue
-from app.core.routing import CLASS_EDGES_MM
-from app.core.scores import CHANCE_EDGES, skill, skill_interval
-from app.core.totals import SPANS
-from app.inference import card
-from app.inference.fallback import LEADS
-from app.inference.manifest import Manifest, Model
+from app.models import card
+from app.models.fallback import LEADS
+from app.models.manifest import Manifest, Model
+from app.science.months import month_of_year
+from app.science.raindays import Days, Issue
+from app.science.routing import CLASS_EDGES_MM
+from app.science.scores import CHANCE_EDGES, skill, skill_interval
+from app.science.totals import SPANS
 from training.calibrate import BLOCK_DAYS
 from training.dataset import Split
 from training.evaluate import LEAST_FORECASTS
@@ -38,7 +38,7 @@ def model_card(
     manifest: Manifest, data: Split, marks: Mapping[Issue, Marks], seed: int
 ) -> card.Card:
     about = _data(data)
-    figures: dict[str, list[card.Part]] = {}
+    figures: dict[str, list[card.Section]] = {}
     for issue, its in marks.items():
         models = [model for model in manifest.models if model.issue is issue]
         for name, rows in {

@@ -6,22 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.distribution import Floats
-from app.core.gap_features import SOURCES
-from app.core.gauges import Gauges
-from app.core.month_sums import TREND, WET_VARIANCE, Sums
-from app.core.months import YEAR_MONTHS, Months, lengths, month_of_year
-from app.core.raindays import Issue
-from app.core.reader import Reports
-from app.core.record import Record
-from app.core.routing import CLASS_EDGES_MM
-from app.core.summary import Summary
-from app.inference import card
-from app.inference.estimator import Estimator
-from app.inference.forecaster import Forecaster
-from app.inference.manifest import Period
-from app.inference.monthly import SAME_MONTH
-from app.inference.outlooks import lookback, outlook
+from app.models import card
+from app.models.estimator import Estimator
+from app.models.forecaster import Forecaster
+from app.models.manifest import Period
+from app.models.monthly import SAME_MONTH
+from app.models.outlooks import lookback, outlook
+from app.science.distribution import Floats
+from app.science.gap_features import SOURCES
+from app.science.gauges import Gauges
+from app.science.month_sums import TREND, WET_VARIANCE, Sums
+from app.science.months import YEAR_MONTHS, Months, lengths, month_of_year
+from app.science.raindays import Issue
+from app.science.reader import Reports
+from app.science.record import Record
+from app.science.routing import CLASS_EDGES_MM
+from app.science.summary import Summary
 from training.dataset import Split
 from training.monthly.choices import silent_days
 from training.monthly.fit import whole_months

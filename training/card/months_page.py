@@ -4,8 +4,8 @@ from calendar import month_abbr
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from app.core.gap_features import SOURCES
-from app.inference.card import FIGURES, DayScore, Figure, MonthlyScores, MonthScore
+from app.models.card import FIGURES, DayScore, Figure, MonthlyScores, MonthScore
+from app.science.gap_features import SOURCES
 from training.card.markdown import percent, plain, table
 
 _JOBS = {

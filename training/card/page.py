@@ -3,8 +3,8 @@
 from calendar import month_abbr
 from collections.abc import Sequence
 
-from app.inference.card import Card, Score
-from app.inference.manifest import CARD_FILE, RELIABILITY_FILE, SKILL_FILE, Manifest
+from app.models.card import Card, Score
+from app.models.manifest import CARD_FILE, RELIABILITY_FILE, SKILL_FILE, Manifest
 from training.card.markdown import percent, plain, table
 from training.card.months_page import monthly_sections
 from training.card.plots import reliability_plot, skill_plot

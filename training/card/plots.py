@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.core.raindays import Issue
-from app.core.routing import CLASS_EDGES_MM
-from app.inference.card import Card
+from app.models.card import Card
+from app.science.raindays import Issue
+from app.science.routing import CLASS_EDGES_MM
 
 _MARKERS = "os^"  # so that colour is never the only signal
 _LEAST_PLOTTED = 30  # forecasts behind a point

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.distribution import Floats
-from app.core.gap_features import SOURCES
-from app.core.gauges import Gauges
-from app.core.month_sums import MEANS, VARIANCES
-from app.core.months import Months
-from app.core.record import Record
-from app.inference.estimator import Estimator, MonthDays
-from app.inference.monthly import SAME_MONTH, MonthlyTables
-from app.inference.outlooks import MONTHS_AHEAD
+from app.models.estimator import Estimator, MonthDays
+from app.models.monthly import SAME_MONTH, MonthlyTables
+from app.models.outlooks import MONTHS_AHEAD
+from app.science.distribution import Floats
+from app.science.gap_features import SOURCES
+from app.science.gauges import Gauges
+from app.science.month_sums import MEANS, VARIANCES
+from app.science.months import Months
+from app.science.record import Record
 from training.dataset import with_outages
 from training.monthly.normals import USUAL_INFLATION, outcomes
 

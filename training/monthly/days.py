@@ -15,16 +15,16 @@ from onnx import TensorProto
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from app.core.distribution import LADDER_MM, Floats, steps_of_bins
-from app.core.gap_features import gap_feature_names, gap_features, sources_at_hand
-from app.core.network import Network
-from app.core.raindays import YEAR_DAYS, Days, day_of_year
-from app.core.record import Record
-from app.inference.manifest import Period
+from app.models.manifest import Period
+from app.science.distribution import LADDER_MM, Floats, steps_of_bins
+from app.science.gap_features import gap_feature_names, gap_features, sources_at_hand
+from app.science.network import Network
+from app.science.raindays import YEAR_DAYS, Days, day_of_year
+from app.science.record import Record
 from training.dataset import batches, with_outages
 from training.examples import Rows
 from training.member import Progress, Thresholds
-from training.models.columns import Columns
+from training.members.columns import Columns
 from training.monthly.radial import Radial
 from training.wiring import Wiring
 

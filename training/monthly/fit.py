@@ -7,16 +7,16 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from app.core.distribution import Floats
-from app.core.gap_features import SOURCES, WEATHER, gap_feature_names
-from app.core.month_features import MonthModel, month_feature_names
-from app.core.month_sums import RAIN_MM, TREND
-from app.core.months import Months, month_range
-from app.core.network import Network
-from app.core.spi import fit_spi, running_totals
-from app.inference.estimator import Estimator
-from app.inference.manifest import Monthly, MonthlyFile, Period
-from app.inference.monthly import MonthlyModels, MonthlyTables
+from app.models.estimator import Estimator
+from app.models.manifest import Monthly, MonthlyFile, Period
+from app.models.monthly import MonthlyModels, MonthlyTables
+from app.science.distribution import Floats
+from app.science.gap_features import SOURCES, WEATHER, gap_feature_names
+from app.science.month_features import MonthModel, month_feature_names
+from app.science.month_sums import RAIN_MM, TREND
+from app.science.months import Months, month_range
+from app.science.network import Network
+from app.science.spi import fit_spi, running_totals
 from app.terminal import progress
 from training.climatology import estimate_normals
 from training.dataset import Split

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.core.distribution import Floats
-from app.core.gauges import Gauges, ObservedMonths
-from app.core.month_sums import HAZARD, MEANS, RAIN_MM, VARIANCES, usual_figures
-from app.core.months import YEAR_MONTHS, Months, lengths, month_days, month_of_year, month_range
-from app.core.normals import Normals
-from app.core.raindays import day_of_year
-from app.core.record import Record
-from app.core.stations import Station, distances_km
+from app.science.distribution import Floats
+from app.science.gauges import Gauges, ObservedMonths
+from app.science.month_sums import HAZARD, MEANS, RAIN_MM, VARIANCES, usual_figures
+from app.science.months import YEAR_MONTHS, Months, lengths, month_days, month_of_year, month_range
+from app.science.normals import Normals
+from app.science.raindays import day_of_year
+from app.science.record import Record
+from app.science.stations import Station, distances_km
 from training.examples import Rows
 
 REGION_KM = 100.0

@@ -8,15 +8,15 @@ import numpy as np
 from onnx import TensorProto
 from sklearn.cluster import MiniBatchKMeans
 
-from app.core.distribution import Floats
-from app.core.month_features import MonthModel, month_anomalies, month_features
-from app.core.month_sums import MEANS
-from app.core.months import YEAR_MONTHS, Months
-from app.core.network import Network
-from app.core.record import Record
+from app.science.distribution import Floats
+from app.science.month_features import MonthModel, month_anomalies, month_features
+from app.science.month_sums import MEANS
+from app.science.months import YEAR_MONTHS, Months
+from app.science.network import Network
+from app.science.record import Record
 from training.examples import Rows
 from training.member import Thresholds
-from training.models.columns import Columns
+from training.members.columns import Columns
 from training.monthly.radial import Radial
 from training.wiring import Wiring
 

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto
 from scipy.spatial.distance import cdist
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.examples import Rows
 from training.wiring import Wiring
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 
-from app.core.errors import BrishtiError, InvalidError
+from app.errors import BrishtiError, InvalidError
 from training.studies.study import Study
 
 STUDIES = ("monthly-rain", "intensity", "kxdf", "dry-days", "flann")

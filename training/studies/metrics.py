@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
-from app.core.distribution import Floats
-from app.core.routing import tier
-from app.core.scores import skill
+from app.science.distribution import Floats
+from app.science.routing import tier
+from app.science.scores import skill
 from training.studies.tasks import Rows, Target
 
 TIERS = ("high", "medium", "low")

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.card.plots import as_svg
 from training.studies.study import Score
 

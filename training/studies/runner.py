@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from sklearn.exceptions import ConvergenceWarning
 
-from app.readers.sources import expand, naming
+from app.imports.readers.sources import expand, naming
 from training.studies.report import REPORT_FILE, report_files
 from training.studies.study import Findings, Request, Score, Step, Study
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel
 
-from app.readers.dates import DateOrder
-from app.readers.quantities import Units
+from app.imports.readers.dates import DateOrder
+from app.imports.readers.quantities import Units
 
 Protocol = Literal["paper", "forecast"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from app.core.distribution import Floats
-from app.core.errors import InvalidError
-from app.core.months import YEAR_MONTHS
+from app.errors import InvalidError
+from app.science.distribution import Floats
+from app.science.months import YEAR_MONTHS
 from training.studies.study import Protocol
 
 Frame: TypeAlias = pd.DataFrame

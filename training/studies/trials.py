@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies import plots
 from training.studies.learners.prepared import Classifier, regressor
 from training.studies.metrics import measure

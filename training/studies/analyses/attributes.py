@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
 
-from app.core.distribution import Floats
-from app.readers.quantities import FAHRENHEIT, MILE
+from app.imports.readers.quantities import FAHRENHEIT, MILE
+from app.science.distribution import Floats
 from training.studies import plots
 from training.studies.study import Findings
 from training.studies.tasks import Matrix, Task

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
 from sklearn.neural_network import MLPClassifier
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies.learners.prepared import Classifier, standardiser
 from training.studies.study import Findings, Request
 from training.studies.tasks import Matrix, Task

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from app.core.kalman import fill_latest
-from app.core.screening import Mask
+from app.science.kalman import fill_latest
+from app.science.screening import Mask
 from training.studies.tasks import Frame
 
 LEVEL_DAYS = 28

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from app.core.gauges import DRY_BELOW_MM
-from app.core.months import by_month, lengths, month_range
-from app.core.record import Record
+from app.science.gauges import DRY_BELOW_MM
+from app.science.months import by_month, lengths, month_range
+from app.science.record import Record
 from training.studies.tasks import Frame
 
 EDGES_MM = (0, DRY_BELOW_MM, 10, 26, 51, np.inf)

@@ -5,10 +5,10 @@ from datetime import date
 
 import numpy as np
 
-from app.core.features import features
-from app.core.months import YEAR_MONTHS
-from app.core.network import Network
-from app.core.raindays import DAY, YEAR_DAYS, Issue
+from app.science.features import features
+from app.science.months import YEAR_MONTHS
+from app.science.network import Network
+from app.science.raindays import DAY, YEAR_DAYS, Issue
 from training.climatology import estimate_normals
 from training.dataset import batches
 from training.studies.reading.daily import Daily

@@ -5,7 +5,7 @@ from typing import Any, Self
 import lightgbm
 from sklearn.base import BaseEstimator, clone
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies.tasks import Matrix
 
 HELD_OUT_SHARE = 0.1

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, RobustScaler, StandardScaler
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies.tasks import Matrix
 
 DEGREE = 4

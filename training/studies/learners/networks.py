@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies.tasks import Matrix
 
 HELD_OUT_SHARE = 0.2

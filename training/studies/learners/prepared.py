@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from app.core.distribution import Floats
+from app.science.distribution import Floats
 from training.studies.tasks import Matrix
 
 # SMOTE needs a row and five neighbours, and an inner cross-validation a row for each fold.

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from app.core.errors import InvalidError
-from app.core.stations import Register, Station, name_key
-from app.readers.layouts.bom import READING_HOUR
-from app.readers.sources import expand
+from app.errors import InvalidError
+from app.imports.readers.layouts.bom import READING_HOUR
+from app.imports.readers.sources import expand
+from app.science.stations import Register, Station, name_key
 from training.studies.reading.columns import Layout
 from training.studies.reading.daily import Daily, given_register, read_daily
 from training.studies.study import Request

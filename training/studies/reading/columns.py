@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.core.errors import InvalidError
-from app.core.stations import name_key
-from app.readers.sheet import Note
-from app.readers.sources import expand, naming, texts
-from app.readers.table import NoHeaderError, Table, Titles, read_table
+from app.errors import InvalidError
+from app.imports.readers.sheet import Note
+from app.imports.readers.sources import expand, naming, texts
+from app.imports.readers.table import NoHeaderError, Table, Titles, read_table
+from app.science.stations import name_key
 from training.studies.study import Request
 
 SHOWN_NOTES = 10

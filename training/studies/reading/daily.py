@@ -6,13 +6,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from app import terminal
-from app.core.errors import InvalidError
-from app.core.reader import observed_record
-from app.core.record import Record
-from app.core.stations import Register, Station
-from app.readers.files import Archive
-from app.readers.register import BMD_REGISTER, read_register
-from app.readers.sources import expand
+from app.errors import InvalidError
+from app.imports.readers.files import Archive
+from app.imports.readers.register import BMD_REGISTER, read_register
+from app.imports.readers.sources import expand
+from app.science.reader import observed_record
+from app.science.record import Record
+from app.science.stations import Register, Station
 from training.studies.reading.columns import Layout, tell_set_aside
 from training.studies.study import Request
 from training.studies.tasks import Frame

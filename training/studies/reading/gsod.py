@@ -10,13 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from app.core.stations import Register
-from app.readers.cells import dated, parse, station_ids
-from app.readers.layouts.gsod import noaa_stations
-from app.readers.register import read_register
-from app.readers.sheet import Note
-from app.readers.sources import naming
-from app.readers.table import Table
+from app.imports.readers.cells import dated, parse, station_ids
+from app.imports.readers.layouts.gsod import noaa_stations
+from app.imports.readers.register import read_register
+from app.imports.readers.sheet import Note
+from app.imports.readers.sources import naming
+from app.imports.readers.table import Table
+from app.science.stations import Register
 from training.studies.reading.columns import Layout, tell_set_aside
 from training.studies.reading.daily import read_daily
 from training.studies.study import Request

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from app.core.errors import InvalidError
-from app.core.raindays import EARLIEST_DAY, system_clock
-from app.core.stations import name_key
-from app.core.variables import RAIN, VARIABLES
-from app.readers.cells import dated, marks_in, parse
-from app.readers.numbers import parse_number
-from app.readers.sheet import Note
-from app.readers.table import Column, Table
+from app.errors import InvalidError
+from app.imports.readers.cells import dated, marks_in, parse
+from app.imports.readers.numbers import parse_number
+from app.imports.readers.sheet import Note
+from app.imports.readers.table import Column, Table
+from app.science.raindays import EARLIEST_DAY, system_clock
+from app.science.stations import name_key
+from app.science.variables import RAIN, VARIABLES
 from training.studies.reading.columns import Layout, keys_of, tell_set_aside
 from training.studies.study import Request
 from training.studies.tasks import Frame

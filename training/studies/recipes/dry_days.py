@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from app.core.errors import InvalidError
-from app.core.months import YEAR_MONTHS
-from app.core.variables import RAIN
+from app.errors import InvalidError
+from app.science.months import YEAR_MONTHS
+from app.science.variables import RAIN
 from training.studies.analyses.sensitivity import monte_carlo, with_each_silent
 from training.studies.inputs.counts import monthly_counts
 from training.studies.metrics import SIZES

@@ -11,10 +11,10 @@ from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from app.core.features import REBASED, SETTING
-from app.core.raindays import DAY, YEAR_DAYS, Issue
-from app.core.routing import CLASS_EDGES_MM, CLASSES
-from app.core.variables import RAIN
+from app.science.features import REBASED, SETTING
+from app.science.raindays import DAY, YEAR_DAYS, Issue
+from app.science.routing import CLASS_EDGES_MM, CLASSES
+from app.science.variables import RAIN
 from training.inputs import MAIN_VIEWS, compact
 from training.studies.analyses.ensembles import ensembles
 from training.studies.analyses.explanations import explained

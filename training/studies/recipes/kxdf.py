@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
-from app.core.variables import CALENDAR_DAY, RAIN, WEATHER
+from app.science.variables import CALENDAR_DAY, RAIN, WEATHER
 from training.studies.analyses.sensitivity import without_each_kind
 from training.studies.learners.networks import Network
 from training.studies.metrics import SIZES

@@ -13,8 +13,8 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from app.core.months import YEAR_MONTHS
-from app.core.variables import RAIN
+from app.science.months import YEAR_MONTHS
+from app.science.variables import RAIN
 from training.studies.learners.boosted import StoppedEarly
 from training.studies.learners.networks import Network
 from training.studies.metrics import SIZES

@@ -1,0 +1,83 @@
+"""The heavy reports that forecast alerts lean on, and what doubts or corrections do to them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+import numpy as np
+
+from app.alerts.evidence import Evidence
+from app.alerts.schemas import Doubt, HeavyReport
+from app.forecasts.annotations import Annotations
+from app.forecasts.compose import are_stale, predictions
+from app.models.fallback import SKILFUL_DAYS
+from app.platform.database import Connection
+from app.runtime import Runtime, View
+from app.science.features import report_weights
+from app.science.raindays import DAY
+from app.science.reader import Reports
+from app.science.readings import Readings
+from app.science.routing import CLASS_EDGES_MM
+from app.science.screening import without
+
+MOST_REPORTS = 5
+
+# A report that falls below this share of what it was has been taken back, and not just adjusted.
+TAKEN_BACK_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class RecentRain:
+    """The network's live record, at one moment."""
+
+    runtime: Runtime
+    connection: Connection
+    view: View
+    now: datetime
+    reports: Reports
+
+    def heavy_near(self, station_id: str, day: date) -> list[HeavyReport]:
+        """Return the reports that weigh most in the forecast after the station's rain day `day`."""
+        network, first = self.view.forecaster.network, day - (SKILFUL_DAYS - 1) * DAY
+        if (place := network.places.get(station_id)) is None:
+            return []
+        record = self.reports.usable
+        start = (first - record.first).days
+        rain = record.rain[start : start + SKILFUL_DAYS + 1]  # others may have ended the next day
+        weights = report_weights(network, rain, place)
+        row, column = np.nonzero((rain >= CLASS_EDGES_MM[-1]) & (weights > 0))
+        # Each day back counts for half.
+        weight = rain[row, column] * weights[row, column] * 2.0**row
+        chosen = np.argsort(-weight, kind="stable")[:MOST_REPORTS]
+        return [
+            HeavyReport(
+                station=network.ids[c], date=first + r * DAY, rain_mm=float(str(rain[r, c]))
+            )
+            for r, c in zip(row[chosen].tolist(), column[chosen].tolist(), strict=True)
+        ]
+
+    def is_taken_back(self, report: HeavyReport) -> bool:
+        record, row = self.reports.usable, (report.date - self.reports.usable.first).days
+        place = self.view.forecaster.network.places.get(report.station)
+        if place is None or not 0 <= row < len(record.rain):
+            return False
+        return not record.rain[row, place] >= TAKEN_BACK_SHARE * report.rain_mm
+
+    def evidence_without(
+        self, doubts: Iterable[Doubt], evidence: Evidence, rows: Mapping[str, int]
+    ) -> Evidence:
+        """Return the evidence with these stations forecast again, without the doubted rain."""
+        ids: Sequence[str] = list(rows)
+        doubted = Readings.from_rows([(d.station, d.date, d.field, d.value) for d in doubts])
+        record = self.reports.usable
+        reports = self.reports._replace(usable=without(record, record.holds(doubted)))
+        annotations, exceedance_curves = (
+            Annotations.load(self.connection, ids, self.now),
+            evidence.exceedance_curves.copy(),
+        )
+        for calendar, made in predictions(self.view, reports, annotations, ids, self.now):
+            at = [rows[record.station_ids[place]] for place in made.targets.tolist()]
+            exceedance_curves[at] = made.exceedance_curves(
+                are_stale(self.runtime, made, calendar, self.now)
+            )[0]
+        return replace(evidence, exceedance_curves=exceedance_curves)

@@ -1,1 +1,0 @@
-"""What the service does: take reports, issue forecasts, keep them ready."""

@@ -1,0 +1,1 @@
+"""Issuing forecasts, and serving them in each format."""

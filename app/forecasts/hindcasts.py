@@ -1,0 +1,31 @@
+"""Past forecasts, made again from the record as it stands."""
+
+from datetime import date
+
+from app.errors import FieldError
+from app.forecasts.annotations import Annotations
+from app.forecasts.compose import Composed, compose
+from app.models.forecaster import SCREENED_LOOKBACK
+from app.runtime import Runtime
+from app.science.raindays import EARLIEST_DAY, Issue
+
+
+def hindcast(runtime: Runtime, name: str, origin: date, which: Issue) -> Composed:
+    """What the service would have said at that issue's time, from today's record."""
+    with runtime.database.read() as connection:
+        view, now = runtime.view(connection), runtime.clock()
+        station = view.register.find(name)
+        view.require_covered(station)
+        calendar = station.calendar
+        if origin < EARLIEST_DAY:
+            raise FieldError.at("origin", f"{origin} is before {EARLIEST_DAY}")
+        if origin > calendar.today(now) or calendar.issue_time(origin, which) > now:
+            raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
+        days = origin - SCREENED_LOOKBACK, origin
+        reader = view.record_cache.reader(connection, view.manifest.variables, *days)
+    reports = reader.for_hindcast(view.forecaster.network.peers)
+    moment = calendar.issue_time(origin, which)
+    (composed,) = compose(
+        runtime, view, reports, Annotations(), [station.id], moment, (origin, which)
+    )
+    return composed

@@ -1,0 +1,1 @@
+"""Files: reading them, importing them and undoing that."""

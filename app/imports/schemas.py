@@ -1,0 +1,66 @@
+"""What a sender is told of an import."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from app.platform.documents import Document
+from app.reports.schemas import Receipt
+
+LineOutcome = Literal["unchanged", "kept", "stored", "corrected", "flagged", "rejected"]
+
+
+class Finding(Document):
+    """About a line, or several that have it in common."""
+
+    file: str
+    line: int
+    last_line: int
+    outcome: LineOutcome
+    field: str
+    cause: str
+
+    def __str__(self) -> str:
+        lines = f"{self.line}-{self.last_line}" if self.last_line > self.line else self.line
+        return f"{self.file}:{lines}: {self.field}: {self.cause}"
+
+
+class FileRead(Document):
+    name: str
+    layout: str
+    modelled: bool
+    lines: dict[LineOutcome, list[tuple[int, int]]]
+    """Runs of lines, first and last. A line that is rejected in part is listed twice."""
+
+
+class ImportReport(Receipt):
+    import_id: int | None
+    """For undoing it. Null if it changed nothing."""
+    dry_run: bool
+    flagged: int
+    """Values. `flags` lists the first 10,000."""
+    rejected: int
+    """Cells and rows that were set aside."""
+    files: list[FileRead]
+    findings: list[Finding]
+    """Why lines were rejected, flagged, kept or corrected."""
+    remarks: list[str]
+
+
+class PastImport(Document):
+    id: int
+    received_at: AwareDatetime
+    sources: list[str]
+    first_day: dt.date | None
+    last_day: dt.date | None
+    undone_at: AwareDatetime | None
+
+
+class Undone(Document):
+    """Counts are of values."""
+
+    restored: int
+    removed: int
+    repeated_by: list[int] = Field([], exclude_if=lambda given: not given)
+    """Other imports that gave the same values, which therefore stay."""

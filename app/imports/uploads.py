@@ -1,0 +1,162 @@
+"""Files in a request's body, alone or as a form's parts."""
+
+import re
+import shutil
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from app.api.inputs import validate, within_limit
+from app.api.long_requests import run_for
+from app.api.parameters import given_parameters
+from app.api.problems import MalformedError
+from app.errors import BrishtiError, FieldError, InvalidError
+from app.forecasts.cache import ForecastCache
+from app.imports.importing import store_archive
+from app.imports.readers.cells import Hints
+from app.imports.readers.dates import DateOrder
+from app.imports.readers.files import read_files
+from app.imports.readers.quantities import Units
+from app.imports.readers.sources import MAX_FILE_MB, Named, text_bytes
+from app.keys.access import Caller
+from app.platform import scratch
+from app.runtime import Runtime
+
+MAX_FILES = 1_000
+
+# A process takes seconds to start, and this much text takes tenths of one to store.
+_SMALL_BYTES = 100_000
+
+
+class FileOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    dry_run: bool = False
+    """Report, but store nothing. The other options are for files alone."""
+    overwrite: bool = False
+    """Replace corrections that were made by hand."""
+    station: str | None = None
+    """For a file that does not name it."""
+    variable: str | None = None
+    """For a table of one variable that does not name it, such as `rain_mm`."""
+    units: Units | None = None
+    date_order: DateOrder | None = None
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "upload"
+    """The file's, which its values keep as their source."""
+
+
+_OPTIONS = TypeAdapter(FileOptions)
+
+
+def documented_options(*names: str) -> list[dict[str, Any]]:
+    """Return the OpenAPI entries of these options, or of all."""
+    schema = FileOptions.model_json_schema()
+    kinds = {"units": schema["$defs"]["Units"], "date_order": schema["$defs"]["DateOrder"]}
+    return [
+        {"name": name, "in": "query", "schema": kinds.get(name, field)}
+        for name, field in schema["properties"].items()
+        if name in names or not names
+    ]
+
+
+def is_dry_run(request: Request) -> bool:
+    """For JSON, which takes no other option."""
+    asked = dict(given_parameters(request))
+    if others := [name for name in asked if name not in ("dry_run", "dry-run")]:
+        raise FieldError.at(others[0], "is an option for files, and this body is JSON")
+    return bool(asked) and file_options(asked).dry_run
+
+
+@asynccontextmanager
+async def received(
+    request: Request, body: AsyncIterator[bytes]
+) -> AsyncIterator[tuple[list[Named], dict[str, str]]]:
+    """The files, on disk until the block ends. With them, a form's other fields."""
+    stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
+    with scratch.folder() as folder:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            yield await _parts(request, stream, folder)
+        else:
+            name = file_options(dict(given_parameters(request))).name
+            with (path := folder / "body").open("wb") as file:
+                async for chunk in stream:
+                    file.write(chunk)
+            yield [Named(name, path)], {}
+
+
+async def import_files(
+    request: Request,
+    forecast_cache: ForecastCache,
+    caller: Caller,
+    files: Sequence[Named],
+    options: FileOptions,
+) -> bytes:
+    """The report, as JSON."""
+    if not files:
+        raise FieldError.at("file", "the form holds no file, or was cut short")
+    job = partial(_store, caller, files, options)
+    if await run_in_threadpool(_are_small, files):
+        report = await run_in_threadpool(job, forecast_cache.runtime)
+    else:
+        report = await run_for(request, "writes", job)
+    if not options.dry_run:
+        await run_in_threadpool(request.app.state.monitor.finish_due_jobs)
+    return report
+
+
+def option_named(error: BrishtiError) -> str | None:
+    """The field of `FileOptions` that an error asks for, which it spells as the command does."""
+    option = re.search(r"--(station|variable|units|date-order)\b", str(error))
+    return option[1].replace("-", "_") if option else None
+
+
+def _are_small(files: Sequence[Named]) -> bool:
+    return sum(text_bytes(file, _SMALL_BYTES) for file in files) <= _SMALL_BYTES
+
+
+def _store(caller: Caller, files: Sequence[Named], options: FileOptions, runtime: Runtime) -> bytes:
+    register = runtime.current_view().register
+    station = register.get(options.station) if options.station else None
+    if options.station and station is None:
+        raise InvalidError(f"--station {options.station[:60]!r} is unknown")
+    hints = Hints(station, options.date_order, options.variable, options.units)
+    archive = read_files(files, register, runtime.clock(), hints)
+    for id_ in archive.station_ids:
+        caller.require_station(id_)
+    report = store_archive(
+        runtime, archive, f"key {caller.name}", overwrite=options.overwrite, dry_run=options.dry_run
+    )
+    return report.model_dump_json().encode()
+
+
+def file_options(given: Mapping[str, str]) -> FileOptions:
+    return validate(_OPTIONS, {name.replace("-", "_"): value for name, value in given.items()})
+
+
+async def _parts(
+    request: Request, stream: AsyncGenerator[bytes], folder: Path
+) -> tuple[list[Named], dict[str, str]]:
+    try:
+        form = await MultiPartParser(request.headers, stream, max_files=MAX_FILES).parse()
+    except (MultiPartException, ValueError) as error:
+        raise MalformedError(f"the form cannot be read: {error}") from error
+    files: list[Named] = []
+    fields: dict[str, str] = {}
+    try:
+        for name, part in form.multi_items():
+            if isinstance(part, str):
+                fields[name] = part
+            elif part.filename or part.size:  # a browser sends a part though no file was chosen
+                files.append(Named(part.filename or "upload", folder / str(len(files))))
+                with files[-1].path.open("wb") as file:
+                    await run_in_threadpool(shutil.copyfileobj, part.file, file)
+    finally:
+        await form.close()
+    return files, fields

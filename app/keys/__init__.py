@@ -1,0 +1,1 @@
+"""API keys, roles and recognising a caller."""

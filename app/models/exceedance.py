@@ -1,0 +1,75 @@
+"""What alert rules need of a forecast: its whole curves, and how far to lean on them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.models.fallback import Coverage
+from app.science.distribution import TOTALS_LADDER_MM, Distribution
+from app.science.floor import NO_RAIN, Floored
+from app.science.screening import WET_MM
+from app.science.totals import SPANS
+
+ExceedanceCurves = NDArray[np.void]
+
+_LEADS = np.arange(1, SPANS[-1] + 1)
+_CURVES = (len(_LEADS), len(TOTALS_LADDER_MM))
+CURVES = np.dtype(
+    [
+        ("day", "<f4", _CURVES),  # `log_reach` by lead
+        ("total", "<f4", _CURVES),  # the same, of all the days to that lead
+        ("day_lift_mm", "<f4"),  # see `floor`
+        ("total_lift_mm", "<f4"),
+        ("floor_mm", "<f4"),
+        ("rest", "<f4", len(TOTALS_LADDER_MM)),
+        ("nowcast", "?"),  # its first day is an evening issue's lead 1
+        ("may_raise", "?"),  # it stands on enough reports to raise an alert
+        ("may_lower", "?"),  # and on the station's own, so that it can take one back
+    ]
+)
+
+# For a station without a forecast: it has no chance of anything, and moves no alert.
+NO_CURVES = np.array((-100.0, -100.0, 0, 0, 0, NO_RAIN, False, False, False), CURVES).tobytes()
+
+# [lead, span]. A total between two spans gets a curve between theirs.
+_BETWEEN = np.array([np.interp(_LEADS, (1, *SPANS), one) for one in np.eye(1 + len(SPANS))]).T
+
+
+def exceedance_curves(
+    days: Distribution,
+    totals: Distribution | None,
+    coverage: Coverage,
+    overdue: NDArray[np.bool_] | bool,
+) -> ExceedanceCurves:
+    """`overdue` says that the station's latest report is no longer awaited."""
+    found: Any = np.zeros(coverage.age.shape, CURVES)
+    current = coverage.age == 0
+    # One far gauge says little, and while the morning's reports come in an alert would flap.
+    found["may_raise"] = coverage.enough_now | (overdue & coverage.enough_lately)
+    found["may_lower"], found["nowcast"] = current & coverage.own, current & coverage.evening
+    found["day"] = daily = days.log_exceedance(TOTALS_LADDER_MM)
+    if totals is None:  # a total reaches an amount at least as often as any of its days
+        found["total"] = np.maximum.accumulate(daily, axis=-2)
+    else:
+        found["total"] = _BETWEEN @ np.concatenate([daily[..., :1, :], totals.log_reach], axis=-2)
+    for field, rain in (("day_lift_mm", days), ("total_lift_mm", totals)):
+        if isinstance(rain, Floored):
+            found[field] = rain.lift_mm[..., 0]
+    found["rest"] = NO_RAIN
+    if isinstance(days, Floored):
+        found["floor_mm"], found["rest"] = days.floor_mm[..., 0], days.rest.log_reach[..., 0, :]
+        found["may_raise"] |= found["floor_mm"] >= WET_MM
+    return np.asarray(found)
+
+
+def higher(of_gauges: ExceedanceCurves, with_model_output: ExceedanceCurves) -> ExceedanceCurves:
+    """Join two exceedance_curves so that model output can raise a warning, and never weaken one."""
+    found: Any = with_model_output.copy()
+    founded = of_gauges["may_raise"]
+    for name in ("day", "total", "day_lift_mm", "total_lift_mm", "rest"):
+        found[name][founded] = np.maximum(found[name], of_gauges[name])[founded]
+    found["nowcast"] &= of_gauges["nowcast"] | ~founded
+    found["may_raise"] |= founded
+    found["may_lower"] = of_gauges["may_lower"]
+    return np.asarray(found)

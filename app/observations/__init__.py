@@ -1,0 +1,1 @@
+"""The stored record: its values and their history, reading it, and exports."""

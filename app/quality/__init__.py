@@ -1,0 +1,1 @@
+"""Checks on values, their flags, and reviewers' verdicts."""

@@ -1,0 +1,146 @@
+"""Taking in reported observations."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import Fault, FieldError
+from app.forecasts.cache import ForecastCache
+from app.observations.bounds import impossible
+from app.observations.storage.writing import Draft, Submission, Tally
+from app.platform.database import Connection
+from app.quality.checking import flags_on
+from app.quality.flags import Flag
+from app.runtime import Runtime
+from app.science.readings import Readings
+
+# A larger request is worked out before its transaction, so that it holds up no other.
+_SMALL_VALUES = 1_000
+
+# The forecasts of more stations than this are left to the jobs.
+_MOST_REISSUED = 100
+
+
+class Receipt(NamedTuple):
+    tally: Tally
+    flags: list[Flag]
+
+
+@dataclass(frozen=True)
+class _Request:
+    readings: Readings
+    source: str
+    answer: Future[Tally] = field(default_factory=Future)
+
+
+class Intake:
+    """Stores reports. Those that arrive together share a transaction, and its wait for the disk."""
+
+    def __init__(self, forecast_cache: ForecastCache, on_stored: Callable[[], None]) -> None:
+        self._forecast_cache, self._runtime, self._on_stored = (
+            forecast_cache,
+            forecast_cache.runtime,
+            on_stored,
+        )
+        self._waiting: deque[_Request] = deque()
+        self._storing = threading.Lock()
+
+    def store(self, readings: Readings, source: str, field: Callable[[int], str]) -> Tally:
+        """Store all of a request or none. `field` names a value's place in it, for messages."""
+        self._require_possible(readings, field)
+        if len(readings) > _SMALL_VALUES:
+            tally = load_record(self._runtime, readings, source)
+        elif len(readings):
+            self._waiting.append(request := _Request(readings, source))
+            with self._storing:
+                if not request.answer.done():
+                    self._store_waiting()
+            tally = request.answer.result()
+        else:
+            return Tally()
+        self._on_stored()
+        return tally
+
+    def report(self, readings: Readings, source: str, field: Callable[[int], str]) -> Receipt:
+        """Store a request, check its values, and reissue its stations' forecasts."""
+        tally = self.store(readings, source, field)
+        with self._runtime.database.read() as connection:
+            flags = flags_on(connection, self._runtime.view(connection), readings, stored=True)
+        if 0 < len(ids := readings.station_ids()) <= _MOST_REISSUED:
+            self._forecast_cache.reissue(ids)
+        return Receipt(tally, flags)
+
+    def rehearse(self, readings: Readings, field: Callable[[int], str]) -> Receipt:
+        """Say what `report` would, and store nothing."""
+        self._require_possible(readings, field)
+        if not len(readings):
+            return Receipt(Tally(), [])
+        with self._runtime.database.read() as connection:
+            tally = _draft(connection, [_Request(readings, "")]).tally()
+            return Receipt(tally, flags_on(connection, self._forecast_cache.view, readings))
+
+    def _require_possible(self, readings: Readings, field: Callable[[int], str]) -> None:
+        if causes := impossible(
+            readings, self._forecast_cache.view.register, self._runtime.clock()
+        ):
+            raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
+
+    def _store_waiting(self) -> None:
+        requests: list[_Request] = []
+        answers: list[tuple[_Request, Tally]] = []
+        try:
+            with self._runtime.database.write() as connection:
+                requests = self._take_waiting()
+                for turn in _in_turns(requests):
+                    draft = _draft(connection, turn)
+                    draft.commit(connection, self._runtime.clock())
+                    answers += [(request, draft.tally(n)) for n, request in enumerate(turn)]
+        except Exception as error:  # those still waiting would only meet it again, one by one
+            for request in (*requests, *self._take_waiting()):
+                request.answer.set_exception(error)
+        else:
+            for request, tally in answers:
+                request.answer.set_result(tally)
+
+    def _take_waiting(self) -> list[_Request]:
+        return [self._waiting.popleft() for _ in range(len(self._waiting))]
+
+
+def load_record(runtime: Runtime, readings: Readings, source: str) -> Tally:
+    """Store many sound readings, whole or not at all."""
+    with runtime.database.read() as connection:
+        draft = _draft(connection, [_Request(readings, source)])
+    with runtime.database.write() as connection:
+        draft.commit(connection, runtime.clock())
+    return draft.tally()
+
+
+def _draft(connection: Connection, requests: Sequence[_Request]) -> Draft:
+    """No two of the requests may share a station."""
+    days = [request.readings.day for request in requests]
+    sources = [
+        Submission(request.source, its.min().item(), its.max().item())
+        for request, its in zip(requests, days, strict=True)
+    ]
+    draft, places = Draft(connection, sources), np.arange(len(requests), dtype=np.int32)
+    readings = Readings.join(request.readings for request in requests)
+    draft.add(connection, readings, places.repeat([*map(len, days)]))
+    return draft
+
+
+def _in_turns(requests: Sequence[_Request]) -> list[list[_Request]]:
+    """Group requests so that each comes after every earlier one that shares a station with it."""
+    turns: list[list[_Request]] = []
+    next_free: dict[str, int] = {}
+    for request in requests:
+        ids = request.readings.station_ids()
+        if (turn := max(next_free.get(id_, 0) for id_ in ids)) == len(turns):
+            turns.append([])
+        turns[turn].append(request)
+        next_free |= dict.fromkeys(ids, turn + 1)
+    return turns

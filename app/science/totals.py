@@ -1,0 +1,63 @@
+"""Rain over the next few days together. Quantiles do not add, so each span has its own curve."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.science.calibration import terms
+from app.science.distribution import TOTALS_LADDER_MM, Distribution, Floats
+from app.science.normals import Normals
+from app.science.raindays import Days, day_of_year
+
+SPANS = (2, 3, 5, 7, 10)
+NORMALS_EVERY_DAYS = 5
+
+_LAST_DAYS = np.array(SPANS) - 1
+_TAIL_FROM_MM = 50.0
+_MOST_TILT = 4.0
+_GRID, _GRIDS = np.arange(6), 3
+
+
+def over_spans(daily: NDArray[np.floating]) -> Floats:
+    """[..., day] to sums as [..., span]. A missing day makes its totals missing."""
+    # Rounded, so that tenths held as float32 add up to the rung that they reach.
+    return np.cumsum(daily, axis=-1, dtype=np.float64)[..., _LAST_DAYS].round(5)
+
+
+def usual_steps(normals: Normals, days: Days, places: NDArray[np.int64]) -> Floats:
+    """Climatology of the totals after each day, as [..., span, rung]."""
+    row, past = np.divmod(day_of_year(days), NORMALS_EVERY_DAYS)
+    share, table = (past / NORMALS_EVERY_DAYS)[..., None], normals.totals
+    steps: Floats = (1 - share) * table[row, places] + share * table[(row + 1) % len(table), places]
+    return steps.reshape(*steps.shape[:-1], len(SPANS), len(TOTALS_LADDER_MM))
+
+
+def total_terms(mean_mm: Floats, normal_mm: Floats) -> Floats:
+    """Calibration's inputs as [..., span, term], from the days' means and normals."""
+    expected, normal = (np.sqrt(over_spans(daily) / SPANS) for daily in (mean_mm, normal_mm))
+    return terms(expected - normal, normal)
+
+
+def total_distribution(steps: Floats, days: Distribution) -> Distribution:
+    """Calibrated steps, made to agree with the days that they add up."""
+    mean_mm, daily = over_spans(days.mean()), days.log_exceedance(TOTALS_LADDER_MM)
+    wettest = np.maximum.accumulate(daily, axis=-2)[..., _LAST_DAYS, :]
+    # The far tail keeps its odds, or a sliver of chance out there could carry the whole mean.
+    grip = 1 / (1 + (TOTALS_LADDER_MM / (_TAIL_FROM_MM + 2 * mean_mm[..., None])) ** 2)
+
+    def tilted(tilt: Floats) -> Distribution:
+        # A total reaches an amount at least as often as any of its days.
+        log_reach = Distribution.from_steps(steps + tilt[..., None] * grip).log_reach
+        return Distribution(np.maximum(log_reach, wettest), days.whole_mm)
+
+    # The odds all move together until the mean is the days' sum. A grid brackets the move, and
+    # finer ones inside that bracket let a straight line finish the job.
+    low, width = np.full(mean_mm.shape, -_MOST_TILT), 2 * _MOST_TILT
+    for _ in range(_GRIDS):
+        width /= len(_GRID) - 1
+        gaps = np.log(tilted(low + width * _GRID.reshape(-1, *[1] * low.ndim)).mean() / mean_mm)
+        cell = (gaps[1:-1] < 0).sum(axis=0)
+        low = low + width * cell
+    below, above = np.take_along_axis(gaps, np.array([cell, cell + 1]), axis=0)
+    totals = tilted(low + width * np.clip(below / np.minimum(below - above, -1e-9), 0, 1))
+    # And as often as any shorter total.
+    return Distribution(np.maximum.accumulate(totals.log_reach, axis=-2), days.whole_mm)

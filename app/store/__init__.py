@@ -1,1 +1,0 @@
-"""The database. The only place with SQL."""

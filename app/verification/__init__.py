@@ -1,0 +1,1 @@
+"""Scoring issued forecasts against what fell."""

@@ -1,0 +1,79 @@
+"""Events, written with their deliveries in the transaction that causes them."""
+
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import orjson
+
+from app.errors import GoneError
+from app.platform import state
+from app.platform.database import Connection
+from app.webhooks import delivery_queries, event_queries, queries
+from app.webhooks.event_queries import Event
+
+URGENT = ("alert.issued", "alert.updated", "alert.cancelled", "station.silent")
+TYPES = (
+    *URGENT,
+    *("alert.expired", "station.resumed", "forecast.issued", "review.requested", "heartbeat"),
+)
+TEST = "webhook.test"  # goes to one receiver, and is in no feed
+
+
+class NewEvent(NamedTuple):
+    type: str
+    data: object
+    exercise: bool
+
+
+def matching(patterns: Iterable[str]) -> set[str]:
+    """The types that names such as `heartbeat` and `alert.*` stand for."""
+    return {kind for pattern in patterns for kind in TYPES if fnmatchcase(kind, pattern)}
+
+
+def record(connection: Connection, news: Sequence[NewEvent], now: datetime) -> list[Event]:
+    made, stamped = [], now.replace(microsecond=0)
+    for cursor, (kind, data, exercise) in enumerate(news, _last_cursor(connection) + 1):
+        id_ = f"evt_{secrets.token_hex(12)}"
+        body = {"id": id_, "cursor": cursor, "type": kind, "timestamp": stamped}
+        encoded = orjson.dumps(body | {"exercise": exercise, "data": data})
+        made.append(Event(cursor, id_, kind, exercise, now, encoded))
+    event_queries.append(connection, made)
+    return made
+
+
+def announce(connection: Connection, news: Sequence[NewEvent], now: datetime) -> None:
+    if news:
+        made = record(connection, news, now)
+        pairs = [
+            (webhook.id, event.cursor)
+            for webhook in queries.load(connection).values()
+            if webhook.active and (wanted := matching(webhook.events))
+            for event in made
+            if event.type in wanted and (webhook.exercises or not event.exercise)
+        ]
+        delivery_queries.queue(connection, pairs, time.time())
+
+
+def read(
+    connection: Connection, after: int | None, types: set[str], limit: int
+) -> tuple[list[Event], int, bool]:
+    """A page of events, the cursor to ask with next, and whether more are waiting."""
+    first, last = event_queries.first_cursor(connection), _last_cursor(connection)
+    if after is not None and not first - 1 <= after <= last:
+        cause = "is not in this log" if after > last else "is too old to have been kept"
+        raise GoneError(
+            f"the cursor {after} {cause}. To catch up, read /alerts and /forecasts, "
+            f"and then go on with after={last}"
+        )
+    page = event_queries.between(connection, after or 0, last, types, limit)
+    following = page[-1].cursor if len(page) == limit else last
+    return page, following, following < last
+
+
+def _last_cursor(connection: Connection) -> int:
+    """After a restore, cursors go on from above any that a reader may hold."""
+    return max(event_queries.last_cursor(connection), state.tokens(connection).restore_cursor)
