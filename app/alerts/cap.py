@@ -29,7 +29,10 @@ def reference(alert: Alert, settings: Settings) -> str:
 
 
 def message(alert: Alert, station: Station, earlier: Sequence[str], settings: Settings) -> bytes:
-    """`earlier` has the references of the messages that it replaces."""
+    """Return the alert as a CAP message.
+
+    `earlier` has the references of the messages that it replaces.
+    """
     status = "Actual" if settings.cap_authority else "Draft"
     kind = "Cancel" if alert.status == "cancelled" else "Update" if earlier else "Alert"
     root = Element("alert", xmlns=NAMESPACE)
@@ -91,5 +94,5 @@ def _sender(settings: Settings) -> str:
 
 
 def _time(moment: datetime) -> str:
-    """CAP spells UTC with a minus."""
+    """Format a time for CAP, which spells UTC as -00:00."""
     return moment.isoformat(timespec="seconds").replace("+00:00", "-00:00")

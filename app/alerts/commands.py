@@ -1,4 +1,4 @@
-"""`brishti rules` and `brishti drill`."""
+"""The `brishti rules` and `brishti drill` commands."""
 
 import json
 import time

@@ -29,7 +29,7 @@ LIFE = timedelta(hours=2)
 def script(
     runtime: Runtime, stations: Sequence[Station], first: date, last: date
 ) -> list[list[Alert]]:
-    """The messages that the active rules would have sent, by morning and evening."""
+    """Return the messages that the active rules would have sent, by morning and evening issue."""
     if (last - first).days >= MAX_DAYS:
         raise InvalidError(f"a drill may cover {MAX_DAYS} days")
     with runtime.database.read() as connection:
@@ -52,7 +52,10 @@ def script(
 
 
 class Drill:
-    """Windows keep their past dates. Alerts get today's times, or receivers would drop them."""
+    """An exercise that publishes past alerts again, and expires them when it ends.
+
+    Windows keep their past dates. Alerts get today's times, or receivers would drop them.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self.id, self._runtime = f"drill-{secrets.token_hex(4)}", runtime

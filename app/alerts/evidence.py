@@ -25,7 +25,10 @@ LAST = LONGEST_WINDOW_DAYS
 
 @dataclass(frozen=True)
 class Evidence:
-    """A row is a station at a moment. Arrays are [row] or [row, offset], and NaN is missing."""
+    """The observed and forecast rain that rules are evaluated on.
+
+    A row is a station at a moment. Arrays are [row] or [row, offset], and NaN is missing.
+    """
 
     stations: Sequence[Station]
     day: Days  # the last finished rain day
@@ -46,7 +49,10 @@ class Evidence:
         exceedance_curves: ExceedanceCurves,
         moments_s: Floats | None = None,
     ) -> Self:
-        """Rows of the past give their `moments_s`, and see no rain so far that was read later."""
+        """Read the rain around each row's last finished rain day.
+
+        Rows of the past give their `moments_s`, and see no rain so far that was read later.
+        """
         ids, column = np.unique([station.id for station in stations], return_inverse=True)
         first, last = (day.min() + OFFSETS[0]).item(), (day.max() + OFFSETS[-1]).item()
         reader, so_far = read_rain(connection, ids.tolist(), first, last)
@@ -67,7 +73,7 @@ class Evidence:
         )
 
     def observed(self, last: int, days: int) -> tuple[Floats, NDArray[np.int64]]:
-        """The least that fell in so many days to an offset, and how many of them are missing.
+        """Return the least rain that fell in `days` days to offset `last`, and the days missing.
 
         A total over several days counts if all of them lie inside. With nothing known, it is NaN.
         """
@@ -91,7 +97,7 @@ class Evidence:
 
 
 def plus(one: Floats, other: Floats) -> Floats:
-    """NaN only where both are."""
+    """Add two arrays, giving NaN only where both are NaN."""
     return np.where(np.isnan(one), other, one + np.nan_to_num(other))
 
 

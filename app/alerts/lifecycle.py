@@ -37,7 +37,7 @@ RAIN_STEP_MM = 10
 
 @dataclass(frozen=True)
 class Moment:
-    """What a row of evidence comes with."""
+    """What `advance` needs beside a row of evidence: the time, forecast, flags and reviews."""
 
     now: datetime
     forecast: Stamp | None
@@ -59,31 +59,36 @@ class _Seen(NamedTuple):
 def advance(
     alert: Alert | None, rule: Rule, evidence: Evidence, windows: Windows, row: int, moment: Moment
 ) -> Iterator[Alert]:
-    """The messages that take the row's station from this active alert, or none, to its next."""
+    """Yield the messages that bring a rule's alert at the row's station up to date.
+
+    `alert` is the one that is active there, if any.
+    """
     station, day, now = evidence.stations[row], evidence.day[row].item(), moment.now
     calendar, terms = station.calendar, rule.terms
     if alert and alert.expires_at <= now:
         yield with_status(alert, "expired", "time", now)
         alert = None
     seen = list(_seen(terms, calendar, day, windows, row, moment.decisions))
-    held = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
-    cause = _cause(alert, terms, held, seen, day, moment) if alert else "reports"
+    previous = {w.date: w for w in alert.windows if _expiry(w, calendar) > now} if alert else {}
+    cause = _cause(alert, terms, previous, seen, day, moment) if alert else "reports"
     curves, hold = evidence.exceedance_curves[row], _hold(alert, cause, moment)
-    kept, withdrawn = _sift(held, seen, hold, cause, curves, corrected=bool(moment.taken_back))
+    kept, withdrawn = _keep_or_withdraw(
+        previous, seen, hold, cause, curves, corrected=bool(moment.taken_back)
+    )
     if not kept:
         if alert and withdrawn:
             yield with_status(alert, "cancelled", cause, now)
         return
 
-    leans_on = _leans_on(alert, held, kept, moment)
+    leans_on = _leans_on(alert, previous, kept, moment)
     doubts = _doubts(terms, day, kept, leans_on, moment)
     if alert and not (
         withdrawn
         or moment.taken_back
         or terms != alert.terms
         or doubts != alert.flags
-        or any(_is_news(held.get(window.date), window) for window in kept)
-        or any(_is_overtaken(held.get(each.window.date), each.window) for each in seen)
+        or any(_is_news(previous.get(window.date), window) for window in kept)
+        or any(_is_overtaken(previous.get(each.window.date), each.window) for each in seen)
     ):
         return
     stamped = calendar.local(now.replace(microsecond=0))
@@ -151,15 +156,15 @@ def _seen(
 def _cause(
     alert: Alert,
     terms: Terms,
-    held: Mapping[date, Window],
+    previous: Mapping[date, Window],
     seen: Sequence[_Seen],
     day: date,
     moment: Moment,
 ) -> Cause:
-    """Why the alert may differ now."""
+    """Return why the alert may have changed: its rule, a correction, a review or new reports."""
     if terms != alert.terms:
         return "rule"
-    pairs = [(held[s.window.date], s.window) for s in seen if s.window.date in held]
+    pairs = [(previous[s.window.date], s.window) for s in seen if s.window.date in previous]
     # A report that the alert stood on cannot have fallen silent: it was taken back.
     forecast = moment.forecast
     retracted = _has_report(alert.forecast, day) and forecast and not _has_report(forecast, day)
@@ -182,8 +187,8 @@ def _hold(alert: Alert | None, cause: Cause, moment: Moment) -> float:
     return SETTLING_HOLD if settling else HOLD
 
 
-def _sift(
-    held: Mapping[date, Window],
+def _keep_or_withdraw(
+    previous: Mapping[date, Window],
     seen: Sequence[_Seen],
     hold: float,
     cause: Cause,
@@ -191,8 +196,8 @@ def _sift(
     *,
     corrected: bool,
 ) -> tuple[list[Window], bool]:
-    """The windows to hold from now on, and whether any was taken back."""
-    kept, unseen, withdrawn = [], dict(held), False
+    """Return the windows that the alert keeps from now on, and whether any was withdrawn."""
+    kept, unseen, withdrawn = [], dict(previous), False
     founded = curves["may_raise"] or cause == "rule"  # climatology alone carries no alert on
     for window, fires, share, ruled in seen:
         was = unseen.pop(window.date, None)
@@ -215,21 +220,24 @@ def _sift(
 
 
 def _may_lower(was: Window, now: Window, cause: Cause, curves: Any) -> bool:
-    """A gap makes a window incomplete, never drier, unless what it stood on is gone."""
+    """Say whether the new forecast may lower a window's chance.
+
+    A gap makes a window incomplete, never drier, unless what it stood on is gone.
+    """
     undone = cause in ("rule", "correction") or was.review == "overridden"
     return undone or (bool(curves["may_lower"]) and not now.days_missing)
 
 
 def _leans_on(
-    alert: Alert | None, held: Mapping[date, Window], kept: Sequence[Window], moment: Moment
+    alert: Alert | None, previous: Mapping[date, Window], kept: Sequence[Window], moment: Moment
 ) -> list[HeavyReport]:
     forecast_days = {window.date for window in kept if not window.reached}
     if not forecast_days:
         return []
-    joined = not forecast_days <= held.keys()
+    joined = not forecast_days <= previous.keys()
     raised_earlier = [
         report
-        for report in (alert.leans_on if alert and forecast_days & held.keys() else ())
+        for report in (alert.leans_on if alert and forecast_days & previous.keys() else ())
         if report.raised_it and report not in moment.taken_back
     ]
     latest = [report.model_copy(update={"raised_it": joined}) for report in moment.heavy_near]
@@ -265,5 +273,8 @@ def _is_news(was: Window | None, now: Window) -> bool:
 
 
 def _expiry(window: Window, calendar: Calendar) -> datetime:
-    """Rain that has fallen is still running off on the next day."""
+    """Return when a window stops keeping its alert active.
+
+    One that was reached lasts a day longer, since its rain is still running off.
+    """
     return calendar.rain_day_end(window.date + DAY * window.reached) + REPORT_WAIT

@@ -1,4 +1,4 @@
-"""The heavy reports that forecast alerts lean on, and what doubts or corrections do to them."""
+"""The heavy reports behind forecast alerts, and what flags or corrections do to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ TAKEN_BACK_SHARE = 0.5
 
 @dataclass(frozen=True)
 class RecentRain:
-    """The network's live record, at one moment."""
+    """The network's recent reports at one moment, for finding those that an alert rests on."""
 
     runtime: Runtime
     connection: Connection

@@ -35,7 +35,7 @@ _MOST_DAYS_AT_ONCE = 730
 
 @dataclass(frozen=True)
 class Stretch:
-    """Some days of the past. Its rows go by day, then issue, then station."""
+    """The evidence for a run of past days, in rows by day, then issue, then station."""
 
     shape: tuple[int, ...]
     evidence: Evidence
@@ -62,7 +62,10 @@ class Stretch:
     def follow(
         self, rule: Rule, windows: Windows, rows: NDArray[np.bool_], live: dict[str, Alert]
     ) -> Iterator[tuple[int, list[Alert]]]:
-        """Each of these rows that has an alert, with its messages. `live` is kept up to date."""
+        """Advance a rule's alerts over `rows`, and yield each row that has one with its messages.
+
+        `live` has the active alerts by station, and is kept up to date.
+        """
         firing, stations = windows.firing_rows(), self.evidence.stations
         for row in np.flatnonzero(rows).tolist():
             if (id_ := stations[row].id) in live or row in firing:
@@ -78,16 +81,16 @@ class Stretch:
 def recorded_days(
     runtime: Runtime, stations: Sequence[Station], first: date, last: date
 ) -> list[Days]:
-    """Those of these days that the stations' record spans, in batches."""
+    """Return the days from `first` to `last` that the stations' record spans, in batches."""
     if first > last:
         raise InvalidError("--to comes before --from")
     ended = min(station.calendar.today(runtime.clock()) for station in stations) - DAY
     with runtime.database.read() as connection:
         ids = [station.id for station in stations]
-        held = observation_queries.days_between(connection, ids, first, min(last, ended))
-    if held is None:
+        recorded = observation_queries.days_between(connection, ids, first, min(last, ended))
+    if recorded is None:
         raise InvalidError("the store has no observations of those stations and days; import some")
-    days, size = day_range(*held), min(_ROWS_AT_ONCE // len(stations), _MOST_DAYS_AT_ONCE)
+    days, size = day_range(*recorded), min(_ROWS_AT_ONCE // len(stations), _MOST_DAYS_AT_ONCE)
     return [days[start : start + size] for start in range(0, len(days), size)]
 
 
@@ -124,14 +127,14 @@ def stretch(
         evidence = Evidence.load(connection, view, *each_row, ahead, moments_s.ravel())
     coverages = (vars(each.outcome.coverage).values() for each in made)
     coverage = Coverage(*map(_rows, zip(*coverages, strict=True)))
-    return Stretch(moments_s.shape, evidence, coverage, _rows([*map(_climatology, made)]))
+    return Stretch(moments_s.shape, evidence, coverage, _rows([*map(_climatology_curves, made)]))
 
 
 def _rows(by_issue: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.stack(by_issue, axis=1).ravel()
 
 
-def _climatology(made: Prediction) -> ExceedanceCurves:
+def _climatology_curves(made: Prediction) -> ExceedanceCurves:
     totals, forecaster = None, made.forecaster
     if made.with_totals:
         steps = usual_steps(forecaster.network.normals, made.days[:, None], made.targets)

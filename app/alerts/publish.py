@@ -22,7 +22,10 @@ def publish(
     settings: Settings,
     now: datetime,
 ) -> None:
-    """At most one message for each alert. `forecasts` are by station."""
+    """Store the changed alerts' messages, and announce an event for each.
+
+    `changed` has at most one message for each alert. `forecasts` are by station.
+    """
     if not changed:
         return
     stored, messages, news = [], [], []

@@ -45,7 +45,7 @@ def active(connection: sa.Connection, ids: Sequence[str] | None = None) -> list[
 def updated_between(
     connection: sa.Connection, station_id: str | None, start: datetime, end: datetime, limit: int
 ) -> list[bytes]:
-    """The latest first."""
+    """Return the alerts last updated from `start` to `end`, the latest first."""
     chosen = [alerts.c.station_id == station_id] if station_id else []
     found = sa.select(alerts.c.body).where(alerts.c.updated_at.between(start, end), *chosen)
     return list(connection.scalars(found.order_by(alerts.c.updated_at.desc()).limit(limit)))

@@ -1,4 +1,4 @@
-"""How a rule would have fared."""
+"""Replaying a rule over past days, and scoring its alerts against what fell."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _NOW = -FIRST_LEAD  # the window that ends with the last finished day
 
 @dataclass
 class Replay:
-    """Feed it stretches in order, and then ask for its report."""
+    """One rule's replay: `add` stretches of days in order, and then call `report`."""
 
     rule: Rule
     stations: Sequence[Station]
@@ -73,7 +73,10 @@ class Replay:
         }
 
     def _scores(self, tables: dict[str, NDArray[Any]]) -> Iterator[dict[str, Any]]:
-        """A window that observed rain had already filled was no forecast, and is left out."""
+        """Yield the rule's scores and climatology's, for each issue and lead.
+
+        A window that observed rain had already filled was no forecast, and is left out.
+        """
         for place, issue in enumerate(ISSUES):
             for lead in range(1, self.rule.reach + 1):
                 then, later = (

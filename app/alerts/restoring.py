@@ -40,7 +40,10 @@ class Announced(NamedTuple):
 def reconcile(
     connection: Connection, before: Announced, number: int, settings: Settings, now: datetime
 ) -> None:
-    """Run in the restore's transaction. The service's next look says the active ones again."""
+    """Renumber the restored alerts, and withdraw those that the backup lacks.
+
+    Run it in the restore's transaction. The next evaluation announces the active ones again.
+    """
     register = station_queries.load(connection)
     active = {a.id: a for a in map(Alert.model_validate_json, queries.active(connection))}
     lost = [alert for alert in before.latest if alert.id not in active]

@@ -1,4 +1,4 @@
-"""/alerts, and their CAP forms."""
+"""The /alerts routes, and the CAP feed and messages."""
 
 import asyncio
 from collections.abc import Callable
@@ -46,11 +46,11 @@ class Messages(BaseModel):
 
 
 class Notices:
-    """The answers that backends poll, each encoded once for each change."""
+    """A cache of the polled alert list and CAP feed, each encoded once for each change."""
 
     def __init__(self, monitor: JobMonitor) -> None:
         self._monitor, self._encoding = monitor, asyncio.Lock()
-        self._held: dict[tuple[str, str], tuple[tuple[int, str], Encoded]] = {}
+        self._cache: dict[tuple[str, str], tuple[tuple[int, str], Encoded]] = {}
 
     async def answer(
         self,
@@ -67,18 +67,18 @@ class Notices:
         async with self._encoding:
             if monitor.behind:
                 await run_in_threadpool(monitor.catch_up)
-            key, held = (
+            key, cached = (
                 (monitor.forecast_cache.generation, base_url),
-                self._held.get((media_type, station)),
+                self._cache.get((media_type, station)),
             )
-            if held is None or held[0] != key:
+            if cached is None or cached[0] != key:
                 body, now_s = (
                     await run_in_threadpool(write),
                     int(monitor.runtime.clock().timestamp()),
                 )
                 encoded = Encoded.by_content(body, media_type, now_s)
-                held = self._held[media_type, station] = key, encoded
-        return reusable(request, held[1])
+                cached = self._cache[media_type, station] = key, encoded
+        return reusable(request, cached[1])
 
 
 def _xml(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -92,7 +92,7 @@ def _xml(media_type: str) -> dict[int | str, dict[str, Any]]:
 async def list_active(
     request: Request, monitor: TheJobMonitor, station: str | None = None
 ) -> Response:
-    """By station and rule. It honours `If-None-Match`."""
+    """Alerts are sorted by station and rule. The route honours `If-None-Match`."""
     id_ = monitor.forecast_cache.view.register.find(station).id if station else ""
 
     def write() -> bytes:
@@ -115,7 +115,7 @@ def list_past(
     station: str | None = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
 ) -> Response:
-    """Those last updated in these UTC days, the latest first. By default, the last 30."""
+    """Lists the alerts last updated in these UTC days (by default the last 30), latest first."""
     id_ = monitor.forecast_cache.view.register.find(station).id if station else None
     start, end = datetime.combine(days[0], time.min, UTC), datetime.combine(days[1], time.max, UTC)
     monitor.catch_up()
@@ -166,7 +166,7 @@ async def get_feed(request: Request, monitor: TheJobMonitor) -> Response:
     "/cap/{id}.xml", summary="Get a CAP message", response_class=Response, responses=_xml(CAP)
 )
 def get_message(identifier: Identifier, monitor: TheJobMonitor) -> Response:
-    """It never changes."""
+    """A CAP message never changes."""
     alert_id, _, sequence = identifier.rpartition("-")
     for message in _history(monitor, alert_id):
         if str(message.sequence) == sequence and message.cap:

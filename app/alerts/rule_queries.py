@@ -1,4 +1,4 @@
-"""Users' alert rules, and their changes to the shipped ones."""
+"""Queries for users' alert rules, and their changes to the shipped ones."""
 
 import sqlalchemy as sa
 

@@ -1,4 +1,4 @@
-"""/rules."""
+"""The /rules routes."""
 
 import secrets
 

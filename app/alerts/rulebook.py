@@ -38,7 +38,7 @@ def applies_to(rule: Rule) -> Callable[[Station], bool]:
 
 
 def checked(fields: Mapping[str, Any], register: Register) -> Rule:
-    """With its stations' ids for their names."""
+    """Validate a rule's fields, and return the rule with station names replaced by ids."""
     try:
         rule = Rule.model_validate(fields)
     except ValidationError as error:
@@ -60,10 +60,10 @@ def checked(fields: Mapping[str, Any], register: Register) -> Rule:
 
 def add(runtime: Runtime, fields: Mapping[str, Any]) -> Rule:
     with runtime.database.write() as connection:
-        rule, held = checked(fields, runtime.view(connection).register), load(connection)
-        if rule.id in held:
+        rule, existing = checked(fields, runtime.view(connection).register), load(connection)
+        if rule.id in existing:
             raise ConflictError(f"id: there is a rule {rule.id!r} already")
-        if len(held) >= MAX_RULES:
+        if len(existing) >= MAX_RULES:
             raise ConflictError(f"a store holds at most {MAX_RULES} rules")
         return _save(connection, rule)
 

@@ -1,4 +1,4 @@
-"""What to alert on."""
+"""The definition of an alert rule, and the rules that are shipped."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -31,7 +31,7 @@ class _Strict(BaseModel):
 
 
 class Season(_Strict):
-    """It holds both ends, and may run over the new year."""
+    """A part of the year. It includes both ends, and may run over the new year."""
 
     first: Annotated[str, AfterValidator(_day_of_a_year)] = Field(alias="from")
     last: Annotated[str, AfterValidator(_day_of_a_year)] = Field(alias="to")
@@ -40,12 +40,12 @@ class Season(_Strict):
         first, last = (int(end.replace("-", "")) for end in (self.first, self.last))
         months = days.astype("M8[M]")
         day = 100 * (months.astype(np.int64) % 12 + 1) + (days - months).astype(np.int64) + 1
-        held: NDArray[np.bool_] = (day - first) % 1300 <= (last - first) % 1300
-        return held
+        inside: NDArray[np.bool_] = (day - first) % 1300 <= (last - first) % 1300
+        return inside
 
 
 class Terms(_Strict):
-    """All of a rule but where it applies."""
+    """A rule's conditions and names: all of it but where it applies."""
 
     name: Name = "Rainfall alert"
     name_bn: Name = "বৃষ্টিপাতের সতর্কবার্তা"
@@ -85,7 +85,7 @@ class Terms(_Strict):
 
 
 class Rule(Terms):
-    """It applies to each of `stations` and `divisions`, or with neither, to every station."""
+    """An alert rule. It applies to `stations` and `divisions`, or with neither, everywhere."""
 
     id: StationId
     stations: Annotated[list[str], Field(min_length=1, max_length=10_000)] | None = None

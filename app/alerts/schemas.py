@@ -15,7 +15,7 @@ Cause = Literal["reports", "correction", "review", "rule", "time", "restore"]
 
 class Window(Document):
     date: dt.date
-    """Of its last rain day."""
+    """The window's last rain day."""
     valid_from: AwareDatetime
     valid_to: AwareDatetime
     ended: bool
@@ -26,11 +26,11 @@ class Window(Document):
     """Past days without an amount. With any, the amount and the chance may be higher."""
     chance: float
     reached: bool
-    """By observed rain alone."""
+    """Whether observed rain alone has reached the threshold."""
     review: Literal["confirmed", "overridden"] | None
 
     def rank(self) -> tuple[float, ...]:
-        """The surer the higher, and then the wetter."""
+        """Return a sort key that is higher for a surer window, and then for a wetter one."""
         return self.reached, self.review == "overridden", self.chance, self.observed_mm or 0
 
 
@@ -61,7 +61,7 @@ class Alert(Document):
     status: Status
     """Neither `cancelled` nor `expired` is an all-clear."""
     cause: Cause
-    """Of this message."""
+    """Why this message was sent."""
     exercise: bool
     """True in a drill and in the demo: do not act on it."""
     drill: str | None
@@ -73,7 +73,7 @@ class Alert(Document):
     updated_at: AwareDatetime
     expires_at: AwareDatetime
     windows: list[Window]
-    """Those that met the rule."""
+    """The windows that met the rule."""
     flags: list[Doubt]
     forecast: Stamp | None
     leans_on: list[HeavyReport] = Field([])
@@ -96,7 +96,7 @@ class Alert(Document):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def unconfirmed(self) -> bool:
-        """It rests on the values in `flags`."""
+        """Whether the alert rests on flagged values, which `flags` lists."""
         return bool(self.flags)
 
     @property

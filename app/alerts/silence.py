@@ -25,7 +25,10 @@ EVENTS = {
 def listen(
     runtime: Runtime, was: Gauge, evidence: Evidence, row: int, now: datetime
 ) -> tuple[Gauge, dict[str, Any]]:
-    """The gauge's state, and its facts. One not heard in the last 11 days has not fallen silent."""
+    """Return the gauge's new state, and the data for an event about it.
+
+    A gauge that has not been heard in the last 11 days has not fallen silent.
+    """
     station, heard = evidence.stations[row], OFFSETS[evidence.heard[row]]
     calendar, last = station.calendar, None
     due = calendar.last_rain_day(now - runtime.stale_after)
@@ -38,7 +41,7 @@ def listen(
 
 
 def never_reported(connection: Connection, view: View, ids: Sequence[str]) -> set[str]:
-    """Return those that nobody waits for, being added stations that have never read any rain."""
+    """Return the added stations that have never reported rain, and so are not awaited."""
     network = view.forecaster.network
     added = [i for i in ids if i not in network.places or not network.trained[network.places[i]]]
     with_values = observation_queries.reporting(connection, added) if added else []

@@ -17,7 +17,10 @@ FIRST_LEAD = -1
 
 @dataclass(frozen=True)
 class Windows:
-    """Arrays of [row, window]. A window's lead is from the last finished rain day to its own."""
+    """A rule's windows of days and whether each meets it, as arrays of [row, window].
+
+    A window's lead is from the last finished rain day to its own.
+    """
 
     leads: NDArray[np.int64]
     days: NDArray[np.int64]  # the rule's, or those of a longer total that must have met it

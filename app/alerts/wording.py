@@ -1,4 +1,4 @@
-"""An alert in words."""
+"""The wording of alerts, in English and Bangla."""
 
 from dataclasses import dataclass
 
@@ -40,7 +40,7 @@ class Language:
         return self.title(alert) + (f": {self.gist(alert)}" if alert.status == "active" else "")
 
     def gist(self, alert: Alert) -> str:
-        """Tell the latest rain first, then any earlier that was heavier, and what is to come."""
+        """Summarise the alert: the latest rain, any heavier before it, then what is to come."""
         ended = [w for w in alert.windows if w.reached and w.ended]
         under_way = [w for w in alert.windows if w.reached and not w.ended][:1]
         # Longer windows share their days, so one that adds no rain would only repeat another.

@@ -1,4 +1,4 @@
-"""Station-days that were put before a reviewer."""
+"""Queries for the station-days that were put before a reviewer."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -32,7 +32,7 @@ def decided(connection: sa.Connection, ids: Sequence[str], first: date) -> list[
 
 
 def unfinished(connection: sa.Connection, ids: Sequence[str], first: date) -> list[Stored]:
-    """Those from this day on, and any earlier ones that are still open."""
+    """Return the stations' reviews from `first` on, and any earlier ones that are still open."""
     chosen = {"ids": ids, "first": first}
     queries = _RECENT, _OPEN_BEFORE.where(_station.in_(sa.bindparam("ids")))
     return [Stored(*row) for query in queries for row in connection.execute(query, chosen)]
@@ -49,7 +49,7 @@ def worst_first(
     days: tuple[date, date],
     limit: int,
 ) -> tuple[list[bytes], int]:
-    """A page of them, and how many there are in all."""
+    """Return a page of reviews, the highest risk first, and how many match in all."""
     given = {_status: status, _station: station_id}
     chosen = [_day.between(*days), *(column == value for column, value in given.items() if value)]
     page = sa.select(reviews.c.body).where(*chosen).order_by(reviews.c.risk.desc(), _day, _station)

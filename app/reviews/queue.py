@@ -40,7 +40,10 @@ class Requeued(NamedTuple):
 def requeue(
     held: Sequence[queries.Stored], current: Mapping[str, Plain], settled: set[str], now: datetime
 ) -> Requeued:
-    """Bring stations' `held` reviews in step with their forecasts. Only `settled` ones join."""
+    """Bring the `held` reviews in step with the `current` forecasts.
+
+    Only stations in `settled` may join the queue.
+    """
     known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in held}
     changed: list[Review] = []
     requested: list[Review] = []
@@ -73,7 +76,7 @@ def decide(
     source: str,
     seen: Seen | None = None,
 ) -> Review:
-    """Decide on any of a station's ten days, queued or not."""
+    """Record a reviewer's decision on any of a station's ten forecast days, queued or not."""
     view = runtime.current_view()
     view.require_covered(station := view.register.find(name))
     if (issued := issue(runtime, [station.id]).get(station.id)) is None:

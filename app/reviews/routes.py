@@ -1,4 +1,4 @@
-"""/reviews."""
+"""The /reviews routes."""
 
 import datetime as dt
 from typing import Annotated, Literal, Self

@@ -13,7 +13,7 @@ ReviewStatus = Literal["open", "lapsed"] | Ruling
 
 
 class Figures(Stamp):
-    """The model's own."""
+    """The model's own figures for a day, without any reviewer's decision."""
 
     model_version: str
     issued_at: AwareDatetime

@@ -36,7 +36,10 @@ def parsed(text: str) -> httpx.URL:
 
 
 def resolved(url: httpx.URL, allowed: Networks) -> list[Address]:
-    """The host's addresses that may be reached. Raises OSError if it has none at all."""
+    """Resolve the host, and return its addresses that a webhook may reach.
+
+    Raises OSError if it has no address at all, and FieldError if none is allowed.
+    """
     found = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
     addresses = list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))
     if fit := [each for each in addresses if not refusal(each, url.scheme, allowed)]:
@@ -56,7 +59,7 @@ def refusal(address: Address, scheme: str, allowed: Networks) -> str | None:
 
 
 def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one may stand for."""
+    """Return the IPv4 address that an IPv6 one stands for, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

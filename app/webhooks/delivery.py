@@ -1,4 +1,4 @@
-"""Emptying the outbox. A worker claims a delivery for a while, so a crash only delays it."""
+"""The delivery worker. It claims each delivery for a while, so a crash only delays it."""
 
 import random
 import time

@@ -46,7 +46,7 @@ class Outgoing(NamedTuple):
 
 
 def queue(connection: sa.Connection, pairs: Sequence[tuple[str, int]], now_s: float) -> None:
-    """From (webhook id, cursor) pairs that are new."""
+    """Queue a delivery for each (webhook id, cursor) pair. The pairs must be new."""
     rows = [Delivery(*pair, "pending", now_s, now_s, 0, [])._asdict() for pair in pairs]
     upsert(connection, deliveries, rows)
 
@@ -54,16 +54,16 @@ def queue(connection: sa.Connection, pairs: Sequence[tuple[str, int]], now_s: fl
 def queue_again(
     connection: sa.Connection, webhook_id: str, cursors: Sequence[int], now_s: float
 ) -> None:
-    """These events, whether or not they were queued before. Their logs are kept."""
-    held = set(connection.scalars(sa.select(_cursor).where(_webhook == webhook_id)))
-    queue(connection, [(webhook_id, cursor) for cursor in cursors if cursor not in held], now_s)
-    if again := [{"to": webhook_id, "of": cursor} for cursor in cursors if cursor in held]:
+    """Queue these events for a webhook, even if they were queued before. Their logs are kept."""
+    existing = set(connection.scalars(sa.select(_cursor).where(_webhook == webhook_id)))
+    queue(connection, [(webhook_id, cursor) for cursor in cursors if cursor not in existing], now_s)
+    if again := [{"to": webhook_id, "of": cursor} for cursor in cursors if cursor in existing]:
         fresh = {"status": "pending", "queued_s": now_s, "due_s": now_s, "tries": 0}
         connection.execute(deliveries.update().where(_ONE).values(fresh), again)
 
 
 def waiting(connection: sa.Connection, now_s: float) -> list[str]:
-    """The active webhooks that have a delivery due."""
+    """Return the ids of the active webhooks that have a delivery due."""
     return list(connection.scalars(_WAITING, {"now": now_s}))
 
 
@@ -76,7 +76,7 @@ def due(
 
 
 def update(connection: sa.Connection, changed: Sequence[Delivery]) -> None:
-    """One whose webhook has been deleted meanwhile is left out."""
+    """Save changed deliveries, skipping any whose webhook has been deleted meanwhile."""
     rows = [
         {"to": d.webhook_id, "of": d.cursor} | dict(zip(d._fields[2:], d[2:], strict=True))
         for d in changed
@@ -88,7 +88,7 @@ def update(connection: sa.Connection, changed: Sequence[Delivery]) -> None:
 def hasten(
     connection: sa.Connection, webhook_id: str, types: Collection[str], after_s: float, now_s: float
 ) -> None:
-    """Those of these types whose next attempt lies past `after_s`."""
+    """Make a webhook's deliveries of these types due now, if they were due after `after_s`."""
     of_type = sa.exists().where(events.c.cursor == _cursor, events.c.type.in_(types))
     chosen = deliveries.update().where(_webhook == webhook_id, _due > after_s, of_type)
     connection.execute(chosen.values(due_s=now_s))
@@ -97,7 +97,7 @@ def hasten(
 def log(
     connection: sa.Connection, webhook_id: str, status: Status | None, before: int, limit: int
 ) -> list[Outgoing]:
-    """The latest first."""
+    """Return a webhook's deliveries before the cursor `before`, the latest first."""
     found = _WITH_EVENT.where(_webhook == webhook_id, _cursor < before)
     found = found.where(_status == status) if status else found
     return _outgoing(connection.execute(found.order_by(_cursor.desc()).limit(limit)))
@@ -115,7 +115,7 @@ def undelivered(connection: sa.Connection, types: Collection[str]) -> list[bytes
 
 
 def depth(connection: sa.Connection) -> tuple[int, int, float | None]:
-    """How many await a try, how many have failed, and when the oldest of the first was queued."""
+    """Return the counts of pending and failed deliveries, and the oldest pending's queue time."""
     count, waits = sa.func.count(), deliveries.c.due_s.is_not(None)
     oldest = sa.func.min(deliveries.c.queued_s).filter(waits)
     figures = sa.select(count.filter(waits), count.filter(deliveries.c.status == "failed"), oldest)

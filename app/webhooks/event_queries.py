@@ -47,7 +47,10 @@ def between(
 
 
 def prune(connection: sa.Connection, before: datetime) -> None:
-    """Those from before this time, with their deliveries. The last stays, to keep the count."""
+    """Delete the events from before this time, with their deliveries.
+
+    The last event stays, so that cursors go on from it.
+    """
     kept = sa.select(_cursor).where(_at >= before).order_by(_cursor).limit(1)
     first = connection.scalar(kept) or last_cursor(connection)
     connection.execute(deliveries.delete().where(deliveries.c.cursor < first))

@@ -1,4 +1,4 @@
-"""/events."""
+"""The /events route."""
 
 from typing import Annotated, Any
 
@@ -50,7 +50,7 @@ def list_events(
     ] = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
 ) -> Response:
-    """The bodies that webhooks carry. Without `after`, from the oldest that is kept."""
+    """Lists the bodies that webhooks carry. Without `after`, it starts at the oldest kept."""
     monitor.catch_up()
     with monitor.runtime.database.read() as connection:
         page, following, more = events.read(connection, after, events.matching(types or "*"), limit)

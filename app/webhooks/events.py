@@ -30,7 +30,7 @@ class NewEvent(NamedTuple):
 
 
 def matching(patterns: Iterable[str]) -> set[str]:
-    """The types that names such as `heartbeat` and `alert.*` stand for."""
+    """Return the event types that match patterns such as `heartbeat` and `alert.*`."""
     return {kind for pattern in patterns for kind in TYPES if fnmatchcase(kind, pattern)}
 
 
@@ -61,7 +61,7 @@ def announce(connection: Connection, news: Sequence[NewEvent], now: datetime) ->
 def read(
     connection: Connection, after: int | None, types: set[str], limit: int
 ) -> tuple[list[Event], int, bool]:
-    """A page of events, the cursor to ask with next, and whether more are waiting."""
+    """Return a page of events, the cursor to ask with next, and whether more are waiting."""
     first, last = event_queries.first_cursor(connection), _last_cursor(connection)
     if after is not None and not first - 1 <= after <= last:
         cause = "is not in this log" if after > last else "is too old to have been kept"
@@ -75,5 +75,5 @@ def read(
 
 
 def _last_cursor(connection: Connection) -> int:
-    """After a restore, cursors go on from above any that a reader may hold."""
+    """Return the highest cursor in use. After a restore, it is above any that a reader holds."""
     return max(event_queries.last_cursor(connection), state.tokens(connection).restore_cursor)

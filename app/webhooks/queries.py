@@ -1,4 +1,4 @@
-"""Receivers of events."""
+"""Queries for webhooks, the receivers of events."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -36,7 +36,7 @@ def disable(connection: sa.Connection, webhook_id: str) -> None:
 
 
 def pause(connection: sa.Connection, webhook_id: str, until_s: float) -> None:
-    """Hold its deliveries until then. A time that has passed ends the pause."""
+    """Pause a webhook's deliveries until `until_s`. A time that has passed ends the pause."""
     chosen = webhooks.update().where(webhooks.c.id == webhook_id)
     connection.execute(chosen.values(paused_until_s=until_s))
 

@@ -44,7 +44,10 @@ def change(runtime: Runtime, webhook_id: str, **changes: Any) -> Webhook:
 
 
 def rotate(runtime: Runtime, webhook_id: str) -> Webhook:
-    """Both secrets sign for a day, so that the receiver can change over without a gap."""
+    """Give a webhook a new secret.
+
+    Both secrets sign for a day, so that the receiver can change over without a gap.
+    """
     with runtime.database.write() as connection:
         webhook, until_s = find(connection, webhook_id), time.time() + OLD_SECRET_S
         webhook = webhook._replace(
@@ -60,7 +63,7 @@ def remove(runtime: Runtime, webhook_id: str) -> None:
 
 
 def send_test(runtime: Runtime, webhook_id: str) -> str:
-    """Gives the event's id."""
+    """Queue a test event for a webhook, and return the event's id."""
     with runtime.database.write() as connection:
         _require_active(find(connection, webhook_id))
         (event,) = record(
@@ -72,7 +75,7 @@ def send_test(runtime: Runtime, webhook_id: str) -> str:
 
 
 def replay(runtime: Runtime, webhook_id: str, event_id: str | None, since: datetime | None) -> int:
-    """Queue one event again, or all since a time, or else those that failed. Gives their number."""
+    """Queue one event again, or all since a time, or else the failed ones. Return how many."""
     with runtime.database.write() as connection:
         _require_active(webhook := find(connection, webhook_id))
         if event_id:

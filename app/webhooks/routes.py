@@ -1,4 +1,4 @@
-"""/webhooks."""
+"""The /webhooks routes."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
@@ -50,7 +50,7 @@ class Webhooks(BaseModel):
 
 
 class Replay(BaseModel):
-    """With neither field, the deliveries that failed."""
+    """The events to send again. With neither field, those whose deliveries failed."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -172,7 +172,7 @@ def list_deliveries(
     before: Annotated[int, Query(ge=0, le=MAX_CURSOR, description="A cursor.")] = MAX_CURSOR,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
 ) -> dict[str, Any]:
-    """The latest event first."""
+    """Deliveries are listed with the latest event first."""
     with forecast_cache.runtime.database.read() as connection:
         webhook = receivers.find(connection, webhook_id)
         outgoing = delivery_queries.log(connection, webhook.id, status, before, limit)
