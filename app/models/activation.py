@@ -16,7 +16,10 @@ from app.science.stations import Register
 
 
 def activate(runtime: Runtime, version: str, *, force: bool) -> None:
-    """`force` takes a sound bundle even though it does not match the store's stations."""
+    """Make an installed bundle the active one.
+
+    `force` takes a sound bundle even though it does not match the store's stations.
+    """
     _require_unpinned(runtime)
     bundle = runtime.bundles.load(version)
     with runtime.database.read() as connection:

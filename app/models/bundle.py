@@ -33,7 +33,7 @@ Tables = Mapping[str, NDArray[Any]]
 
 
 class Ensemble:
-    """One issue's members."""
+    """The member models of one issue, run together."""
 
     def __init__(self, models: Sequence[Model], files: Mapping[str, bytes]) -> None:
         self.features = list(dict.fromkeys(name for model in models for name in model.features))
@@ -43,7 +43,7 @@ class Ensemble:
         self.shape_figures = [graph.figures - 1 for graph in self._graphs]
 
     def run(self, rows: NDArray[np.float32]) -> Estimates:
-        """From rows of `self.features`."""
+        """Run every member on rows whose columns are `self.features`."""
         members = zip(self._graphs, self._columns, strict=True)
         return Estimates.of([graph.run(rows.take(columns, axis=1)) for graph, columns in members])
 
@@ -52,7 +52,9 @@ class Bundle:
     def __init__(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         self.manifest = manifest
         tables = _read_tables(files[TABLES_FILE], manifest)
-        self.normals = Normals(*(tables[name].astype(np.float32) for name in _normals(manifest)))
+        self.normals = Normals(
+            *(tables[name].astype(np.float32) for name in _normals_shapes(manifest))
+        )
         self.ensembles: dict[Issue, Ensemble] = {}
         self.blends: dict[Issue, Blends] = {}
         self.totals: dict[Issue, Floats] = {}  # [span, term, rung]
@@ -115,8 +117,8 @@ def _read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
-    """The shape of each of `Normals`' tables."""
+def _normals_shapes(manifest: Manifest) -> dict[str, tuple[int, ...]]:
+    """Return the shape that each table of `Normals` must have, by name."""
     stations, variables = len(manifest.stations), len(manifest.variables)
     totals = len(SPANS) * len(TOTALS_LADDER_MM)
     return {
@@ -129,7 +131,7 @@ def _normals(manifest: Manifest) -> dict[str, tuple[int, ...]]:
 
 
 def _read_tables(content: bytes, manifest: Manifest) -> Tables:
-    shapes = _normals(manifest)
+    shapes = _normals_shapes(manifest)
     try:
         tables = dict(np.load(io.BytesIO(content), allow_pickle=False))
         fits = all(tables[name].shape == shape for name, shape in shapes.items())

@@ -58,7 +58,7 @@ class TotalScore(Score):
 
 
 class MemberScore(Section):
-    """Lists are by lead."""
+    """One member's weight and skill at one issue. Lists are by lead."""
 
     member: str
     issue: Issue
@@ -80,7 +80,7 @@ class Reliability(Section):
 
 
 class MonthScore(Section):
-    """One station's, beside the plain mean of each calendar month."""
+    """One station's scores for a monthly figure, beside those of each calendar month's mean."""
 
     job: str
     """`mid_month`, `next_month`, `year_ahead`, `silent_SOURCE`, or `process_NAME` for one alone."""
@@ -120,7 +120,7 @@ class MonthlyScores(Section):
 
 
 class Data(Section):
-    """Of the training and validation years."""
+    """A summary of the data in the training and validation years."""
 
     values: dict[str, int]
     """Those used, by variable."""

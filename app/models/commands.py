@@ -1,4 +1,4 @@
-"""`brishti models`."""
+"""The `brishti models` commands."""
 
 from pathlib import Path
 from typing import Annotated
@@ -69,7 +69,10 @@ def list_bundles() -> None:
 
 
 def _runtime() -> Runtime:
-    """Not `open_runtime`, which needs the active bundle: these commands must replace a lost one."""
+    """Open a runtime without loading the active bundle, so that a lost one can be replaced.
+
+    `open_runtime` would need that bundle.
+    """
     runtime = Runtime(load_settings())
     runtime.database.migrate()
     return runtime

@@ -30,7 +30,7 @@ _CERTAIN = 20.0  # in log odds
 
 @dataclass(frozen=True)
 class MonthDays:
-    """Arrays of [month, day, target], from which `Sums` are made."""
+    """The days that monthly `Sums` are made from, as arrays of [month, day, target]."""
 
     days: Days  # [month, day]
     inside: NDArray[np.bool_]  # [month, day]
@@ -48,7 +48,7 @@ class MonthDays:
 
     @property
     def main_source(self) -> NDArray[np.int64]:
-        """What most of each month's estimates stand on."""
+        """The source of most of each month's estimates, as a place in `SOURCES`."""
         counts = np.array([self.count(self.source == each) for each in range(len(SOURCES))])
         return np.asarray(counts.argmax(axis=0))
 
@@ -70,7 +70,10 @@ class Estimator:
         rained: NDArray[np.bool_],
         allowed: int = EVERY_SOURCE,
     ) -> tuple[Distribution, NDArray[np.int64]]:
-        """The rain and its source, for pairs of day and station that are sorted by day."""
+        """Estimate the rain for pairs of day and station, and return it with its source.
+
+        The pairs must be sorted by day.
+        """
         steps = self._usual_steps(days, places)
         source = np.zeros(len(days), np.int64)
         for part in _batches(days, places):
@@ -107,7 +110,7 @@ class Estimator:
         ended: date,
         allowed: int = EVERY_SOURCE,
     ) -> MonthDays:
-        """Days up to `ended` as observed or estimated, and later ones as normal.
+        """Return the months' days: observed or estimated up to `ended`, and normal after it.
 
         `gauges` holds the targets alone.
         """
@@ -133,7 +136,7 @@ class Estimator:
         return MonthDays(days, inside, seen, source, figures, scales)
 
     def months(self, record: Record, days: MonthDays, months: Months, targets: Places) -> Sums:
-        """The days' sums. Where a whole month is missing, the month models have their say."""
+        """Sum the days into months, blending in the month models where a whole month is missing."""
         sums, source = days.sums(), days.main_source
         silent = days.count(np.isfinite(days.seen[0]) | (days.seen[2] == 1)) == 0
         figures = sums.figures.copy()
@@ -152,7 +155,10 @@ class Estimator:
         targets: Places,
         ahead: NDArray[np.int64] | int = 0,
     ) -> Floats:
-        """One month model's wet days and rain, as [month, target, 2]; NaN without its inputs."""
+        """Return one month model's wet days and rain, as [month, target, 2].
+
+        They are NaN where the model lacks its inputs.
+        """
         if (model := self.models.months.get(name)) is None:
             return np.full((len(months), len(targets), 2), np.nan)
         table = month_features(model.features, self.network, record, months, targets, ahead)
@@ -167,11 +173,11 @@ class Estimator:
         return Sums(0 * days, np.zeros(days.shape), days, figures)
 
     def trend(self, months: Months, targets: Places) -> Floats:
-        """What recent years add to the normal's wet days and rain, as [month, target, 2]."""
+        """Return what recent years add to the normal wet days and rain, as [month, target, 2]."""
         return self._normals(months, targets)[..., TREND]
 
     def expected(self, months: Months, targets: Places) -> Floats:
-        """The figures of months of which nothing is known."""
+        """Return the figures for months of which nothing is known: the normal with its trend."""
         figures = self.normal(months, targets).figures
         figures[..., MEANS] += self.trend(months, targets)
         return figures
@@ -189,7 +195,7 @@ class Estimator:
 
 
 def _batches(days: Days, places: Places) -> list[NDArray[np.int64]]:
-    """The places of pairs, in runs of whole days."""
+    """Split the indices of (day, station) pairs into batches of whole days."""
     if not len(days):
         return []
     each = max(_CELLS_AT_ONCE // len(np.unique(places)), 1)

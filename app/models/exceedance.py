@@ -1,4 +1,4 @@
-"""What alert rules need of a forecast: its whole curves, and how far to lean on them."""
+"""Exceedance curves for alert rules, and whether each may raise or lower an alert."""
 
 from typing import Any
 
@@ -42,7 +42,10 @@ def exceedance_curves(
     coverage: Coverage,
     overdue: NDArray[np.bool_] | bool,
 ) -> ExceedanceCurves:
-    """`overdue` says that the station's latest report is no longer awaited."""
+    """Return a forecast's exceedance curves, as records of `CURVES`.
+
+    `overdue` says that the station's latest report is no longer awaited.
+    """
     found: Any = np.zeros(coverage.age.shape, CURVES)
     current = coverage.age == 0
     # One far gauge says little, and while the morning's reports come in an alert would flap.
@@ -64,7 +67,7 @@ def exceedance_curves(
 
 
 def higher(of_gauges: ExceedanceCurves, with_model_output: ExceedanceCurves) -> ExceedanceCurves:
-    """Join two exceedance_curves so that model output can raise a warning, and never weaken one."""
+    """Join two sets of curves so that model output can raise a warning, and never weaken one."""
     found: Any = with_model_output.copy()
     founded = of_gauges["may_raise"]
     for name in ("day", "total", "day_lift_mm", "total_lift_mm", "rest"):

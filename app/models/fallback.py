@@ -47,7 +47,7 @@ class Evidence(StrEnum):
 
 @dataclass(frozen=True)
 class Coverage:
-    """Arrays of [day, target]."""
+    """Which reports each forecast stands on, as arrays of [day, target]."""
 
     age: NDArray[np.int64]  # days from the origin to the last finished rain day
     evening: NDArray[np.bool_]
@@ -68,7 +68,10 @@ class Coverage:
 
 
 def issues_for(variables: Sequence[str]) -> list[Issue]:
-    """An evening issue waits for the calendar day's weather, so some networks have none."""
+    """Return the issues that a network with these variables has.
+
+    An evening issue waits for the calendar day's weather, so some networks have none.
+    """
     return list(Issue) if set(variables) & set(CALENDAR_DAY) else [Issue.MORNING]
 
 
@@ -80,7 +83,10 @@ def find_coverage(
     issue: Issue,
     later: timedelta = ON_TIME,
 ) -> Coverage:
-    """For forecasts made at the issue time of each of `days`, or `later` after its rain day."""
+    """Choose each forecast's origin, and count who reported at it.
+
+    The forecasts are made at the issue time of each of `days`, or `later` after its rain day.
+    """
     first, last = days.min().item() - OLDEST_ORIGIN, days.max().item() + DAY
     mine, rain = record.part(first, last, targets), record.reported(first, last, slice(1))[0]
     daily = [name in CALENDAR_DAY for name in record.variables]

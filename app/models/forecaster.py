@@ -33,7 +33,7 @@ AHEAD = np.arange(1, LEADS + 1)
 
 @dataclass(frozen=True)
 class Outcome:
-    """Arrays of [day, target, ahead], for the ten rain days after each day."""
+    """Forecasts for the ten rain days after each day, as arrays of [day, target, ahead]."""
 
     coverage: Coverage
     rain: Distribution
@@ -44,7 +44,10 @@ class Outcome:
 
 
 def normals_ahead(network: Network, origins: Days, places: Places) -> NDArray[np.float32]:
-    """What anomalies are measured from, as [row, lead], for pairs of origin and station."""
+    """Return the normals that anomalies are measured from, as [row, lead].
+
+    A row is a pair of origin and station.
+    """
     season = day_of_year(origins[:, None] + AHEAD)
     normals: NDArray[np.float32] = network.normals.mean[season, places[:, None], 0]
     return normals
@@ -73,7 +76,7 @@ class Forecaster:
         members: bool = False,
         later: timedelta = ON_TIME,
     ) -> Outcome:
-        """What would be said at the issue time of each day, or `later` after its rain day's end.
+        """Forecast as at the issue time of each day, or `later` after its rain day's end.
 
         `record` may run past that time.
         """
@@ -119,7 +122,10 @@ class Forecaster:
         issue: Issue,
         later: timedelta,
     ) -> Floats:
-        """[blend, row, lead, rung] for pairs of origin and station."""
+        """Return the blends' shifts from the normal's log odds, as [blend, row, lead, rung].
+
+        A row is a pair of origin and station.
+        """
         grid, at = spanned(origins, places)
         ensemble = self.bundle.ensembles[issue]
         table = features(ensemble.features, self.network, record, *grid, issue, later)

@@ -55,7 +55,7 @@ class Monthly(Section):
 
 
 class Scores(Section):
-    """By lead, with every report in. Each stands beside climatology's."""
+    """A bundle's scores by lead, with every report in, each beside climatology's."""
 
     crps_mm: ByLead
     climatology_crps_mm: ByLead
@@ -86,6 +86,6 @@ class Manifest(Section):
 
     @property
     def files(self) -> list[str]:
-        """Those that forecasts need, besides this one."""
+        """The names of the files that forecasts need, besides the manifest."""
         monthly = [*self.monthly.days.values(), *self.monthly.months.values()]
         return [TABLES_FILE, *(m.file for m in self.models), *(m.file for m in monthly)]

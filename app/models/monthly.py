@@ -26,13 +26,15 @@ class Runner:
     graph: Graph
 
     def run(self, table: NDArray[np.float32]) -> Floats:
-        """[..., feature] to [..., output]."""
+        """Run the model on a table of [..., feature], and return [..., output]."""
         return self.graph.run(table.reshape(-1, table.shape[-1])).reshape(*table.shape[:-1], -1)
 
 
 @dataclass(frozen=True)
 class MonthlyTables:
-    """What the validation years settled. A weight of zero leaves a model unused.
+    """The monthly models' weights and parameters, as settled on the validation years.
+
+    A weight of zero leaves a model unused.
 
     A last axis of 2 is for wet days and for rain.
     """
@@ -56,7 +58,10 @@ class MonthlyTables:
 
 @dataclass(frozen=True)
 class MonthlyModels:
-    """A record that is too thin for a model has none, and gets the normal."""
+    """A bundle's models of missed days and of whole months.
+
+    A record that is too thin for a model has none, and gets the normal.
+    """
 
     days: Mapping[int, Runner]  # by place in `SOURCES`; each gives the chances of the ladder's bins
     months: Mapping[MonthModel, Runner]  # each gives the anomalies of wet days and of rain

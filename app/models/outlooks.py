@@ -24,7 +24,7 @@ MONTHS_AHEAD = np.arange(YEAR_MONTHS + 1)
 
 @dataclass(frozen=True)
 class Outlook:
-    """Arrays of [month, target]."""
+    """The outlook for this month and the next twelve, as arrays of [month, target]."""
 
     months: Months
     sums: Sums
@@ -36,7 +36,7 @@ class Outlook:
 
 
 def lookback(estimator: Estimator) -> timedelta:
-    """How much of the record a forecast and its outlook need."""
+    """Return how much of the record a forecast and its outlook need."""
     looks_far = estimator.models.tables.month_ahead.any()
     return timedelta(days=len(MONTHS_AHEAD) * LONGEST_MONTH_DAYS) if looks_far else LOOKBACK
 
@@ -44,7 +44,10 @@ def lookback(estimator: Estimator) -> timedelta:
 def outlook(
     estimator: Estimator, reports: Reports, day: date, targets: Places, issue: Issue, daily: Outcome
 ) -> Outlook:
-    """At the issue time of `day`, for stations of one calendar. `daily` is their forecast."""
+    """Return the outlook at the issue time of `day`, for stations that share a calendar.
+
+    `daily` is their daily forecast.
+    """
     network, today = estimator.network, day + DAY * (issue is Issue.EVENING)
     calendar, needed_from = network.calendar_of[targets[0]], day - lookback(estimator)
     record = known_at(network, reports.usable, day, calendar, issue, needed_from)

@@ -26,7 +26,10 @@ from app.science.screening import Mask
 
 @dataclass(frozen=True)
 class Prediction:
-    """Arrays are [day, target, ...], and each is worked out when it is first asked for."""
+    """Forecasts for some days and targets, from gauges, rain so far and model output.
+
+    Arrays are [day, target, ...], and each is worked out when it is first asked for.
+    """
 
     forecaster: Forecaster
     reports: Reports
@@ -44,7 +47,7 @@ class Prediction:
 
     @cached_property
     def stand_in(self) -> Mask:
-        """Where model output is a station's latest day, and as new as the gauges' origin."""
+        """True where model output is a station's latest day, and as new as the gauges' origin."""
         coverage, model_output = self.of_gauges.coverage, self.reports.model_output
         if model_output is None:
             return np.zeros(coverage.age.shape, bool)
@@ -55,7 +58,10 @@ class Prediction:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """The model's figures. Skill and the count of reports are always the gauges'."""
+        """The forecast, from model output where that stands in for a gauge.
+
+        Skill and the count of reports are always the gauges'.
+        """
         gauges, at = self.of_gauges, self.stand_in
         if not at.any():
             return gauges
@@ -78,7 +84,7 @@ class Prediction:
 
     @cached_property
     def published(self) -> tuple[Distribution, Distribution | None]:
-        """The days and the totals, with the rain so far under them."""
+        """The distributions of the days and of the totals, with the rain so far as their floor."""
         return self._with_so_far(self.outcome)
 
     def basis(self, at: tuple[int, int]) -> Basis:
@@ -92,7 +98,10 @@ class Prediction:
         return self.reports.usable, self.of_gauges
 
     def exceedance_curves(self, overdue: Mask | bool) -> ExceedanceCurves:
-        """`overdue` says where the station's latest report is no longer awaited."""
+        """Return the exceedance curves that alert rules are evaluated on.
+
+        `overdue` says where the station's latest report is no longer awaited.
+        """
         if not self.stand_in.any():
             return exceedance_curves(*self.published, self.outcome.coverage, overdue)
         ours = exceedance_curves(

@@ -9,7 +9,7 @@ from app.platform.tables import activations
 
 
 def stack(connection: sa.Connection) -> list[str]:
-    """Versions, the active one last."""
+    """Return the versions that have been activated, the active one last."""
     return list(connection.scalars(sa.select(activations.c.version).order_by(activations.c.id)))
 
 

@@ -30,20 +30,20 @@ class BundleRegistry:
         return load_bundle(SHIPPED_BUNDLE if version == SHIPPED else self._folder / version)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
-        """Each installed one, as `VERSION/NAME`."""
+        """Yield each file of the installed bundles, as `VERSION/NAME` and its content."""
         for version in self.versions()[1:]:
             for path in (self._folder / version).iterdir():
                 yield f"{version}/{path.name}", path.read_bytes()
 
     def install_files(self, files: Iterable[tuple[str, bytes]]) -> None:
-        """Those that `files` gave."""
-        with TemporaryDirectory() as aside:
+        """Install bundles from the names and contents that `BundleRegistry.files` yielded."""
+        with TemporaryDirectory() as scratch:
             for name, content in files:
                 if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
                     continue  # no part of a bundle, and it might lead out of the folder
-                (path := Path(aside, name)).parent.mkdir(exist_ok=True)
+                (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
-            for folder in Path(aside).iterdir():
+            for folder in Path(scratch).iterdir():
                 self.install(folder)
 
     def install(self, source: Path) -> str:
@@ -53,22 +53,25 @@ class BundleRegistry:
         if manifest.version.lower() == SHIPPED:
             raise ConflictError(f"a bundle's version cannot be {SHIPPED!r}")
         try:
-            held = load_bundle(target).manifest
+            installed = load_bundle(target).manifest
         except BundleError:
-            held = None  # absent, or damaged and in need of this copy
-        if held and (held.checksums, held.models) != (manifest.checksums, manifest.models):
+            installed = None  # absent, or damaged and in need of this copy
+        if installed and (installed.checksums, installed.models) != (
+            manifest.checksums,
+            manifest.models,
+        ):
             raise ConflictError(f"a different bundle is installed as {manifest.version}")
-        if held:
+        if installed:
             return manifest.version
 
         self._folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self._folder) as aside:
-            (copy := Path(aside, "new")).mkdir()
+        with TemporaryDirectory(dir=self._folder) as scratch:
+            (copy := Path(scratch, "new")).mkdir()
             card = (name for name in CARD_FILES if (source / name).is_file())
             for name in (MANIFEST_FILE, *manifest.files, *card):
                 shutil.copyfile(source / name, copy / name)
             load_bundle(copy)  # the source may have been changing
             if target.exists():
-                target.rename(Path(aside, "damaged"))
+                target.rename(Path(scratch, "damaged"))
             copy.rename(target)
         return manifest.version

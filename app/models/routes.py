@@ -1,4 +1,4 @@
-"""/models."""
+"""The /models route."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field

@@ -48,7 +48,10 @@ _AROUND: tuple[Group, ...] = (
 
 
 def groups_for(network: Network, record: Record, place: int) -> Groups:
-    """The station's own reports by kind, and all of its neighbours' by quarter of the compass."""
+    """Return a mask for each group: a station's reports by kind, its neighbours' by direction.
+
+    The directions are the four quarters of the compass.
+    """
     own, groups = network.everyone == place, dict[Group, NDArray[np.bool_]]()
     for layer, name in enumerate(record.variables):
         kinds = (group for group, starts in _OWN.items() if name.startswith(starts))
@@ -78,7 +81,10 @@ def coalitions(
     groups: Groups,
     later: timedelta,
 ) -> Distribution:
-    """[coalition, ahead], for the one day and target of `outcome`. Bit n stands for group n."""
+    """Return the forecast from each coalition of groups, as [coalition, ahead].
+
+    It is for the one day and target of `outcome`. Bit n of a coalition stands for group n.
+    """
     network, coverage = forecaster.network, outcome.coverage
     origins, places = np.array([day], "M8[D]") - coverage.age[0], np.array([place])
     issue = Issue.EVENING if coverage.evening[0, 0] else Issue.MORNING
@@ -104,7 +110,7 @@ def coalitions(
 
 
 def shapley_values(worth: Floats) -> Floats:
-    """From [coalition, ...] to [group, ...]."""
+    """Return Shapley values as [group, ...], from each coalition's worth as [coalition, ...]."""
     count = len(worth).bit_length() - 1
     members = _members(count)
     # By the number of others that a group joins.
@@ -114,5 +120,5 @@ def shapley_values(worth: Floats) -> Floats:
 
 
 def _members(count: int) -> NDArray[np.int64]:
-    """[coalition, group]."""
+    """Return 1 where a coalition includes a group, as [coalition, group]."""
     return np.arange(2**count)[:, None] >> np.arange(count) & 1

@@ -1,4 +1,4 @@
-"""Writing months from their sums."""
+"""Turning monthly sums into the items of a response."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ _OF_FORECAST = schemas.Outlook.model_fields.keys() - {"threshold_mm", "months"}
 def month_items(
     months: Months, sums: Sums, normal: Sums, observed: NDArray[np.int64], **more: NDArray[Any]
 ) -> list[list[Item]]:
-    """For each target, the fields of a `MonthCount` and its `MonthRain`, and `more` beside them."""
+    """Return each target's months, with the fields of `MonthCount`, `MonthRain` and `more`."""
     low, high = sums.dry_range()
     rain_range, edges = sums.rain_range().round(1), normal.rain_quantiles(_TERCILE_LEVELS).round(1)
     counts = {
@@ -56,7 +56,7 @@ def month_items(
 
 
 def outlook_items(outlook: Outlook) -> list[list[Item]]:
-    """For each target, its `OutlookMonth`s."""
+    """Return each target's months, with the fields of `OutlookMonth`."""
     basis = np.array(BASES)[outlook.basis]
     found = month_items(
         outlook.months,
@@ -74,7 +74,7 @@ def outlook_items(outlook: Outlook) -> list[list[Item]]:
 
 
 def outlook_body(forecast: bytes, months: bytes) -> bytes:
-    """An `Outlook`, from an encoded forecast and the months that were issued with it."""
+    """Encode an `Outlook`, from an encoded forecast and the months that were issued with it."""
     head = {name: value for name, value in orjson.loads(forecast).items() if name in _OF_FORECAST}
     return orjson.dumps(head | {"threshold_mm": DRY_BELOW_MM, "months": orjson.Fragment(months)})
 

@@ -21,7 +21,10 @@ from app.science.variables import CODES, RAIN, RAIN_QUALIFIERS
 
 
 def station_gauges(connection: Connection, station: Station, first: date, last: date) -> Gauges:
-    """From its first report between these days to its last. Any other day reads as missing."""
+    """Return a station's rain from its first report between these days to its last.
+
+    Any other day reads as missing.
+    """
     rain = observation_queries.load(connection, [station.id], first, last)
     rain = rain[np.isin(rain.variable, [CODES[name] for name in (RAIN, *RAIN_QUALIFIERS)])]
     if len(rain):
@@ -71,7 +74,10 @@ def observed_months(runtime: Runtime, station: Station, wanted: Months) -> Obser
 def _spi_fit(
     view: View, station: Station, totals: Floats, months: Months
 ) -> tuple[Floats, SpiReference | None]:
-    """From the store's own record; or from the bundle, until that record is long enough."""
+    """Return a station's SPI parameters, and the months that they were fitted on.
+
+    They come from the store's own record, or from the bundle until that record is long enough.
+    """
     whole_years = month_of_year(months[np.isfinite(totals[:, 0, -1])])
     short = np.bincount(whole_years, minlength=YEAR_MONTHS).min() < LEAST_YEARS
     network, monthly, manifest = (

@@ -75,7 +75,10 @@ def estimated_days(
 def estimated_months(
     runtime: Runtime, station: Station, wanted: Months, ignored: Ignored | None
 ) -> EstimatedMonths:
-    """Those that have ended with a missed day. The month under way has its outlook."""
+    """Estimate the wanted months that have ended with a missed day.
+
+    The month under way has its outlook instead.
+    """
     known = _inputs(runtime, station, *bounds(wanted), ignored)
     estimator, items = known.estimator, []
     if len(months := wanted[wanted < np.datetime64(known.gauges.last + DAY, "M")]):

@@ -51,7 +51,7 @@ def list_estimated_months(
     ignore: Ignore = None,
     form: AskedSheet = Sheet.JSON,
 ) -> Response:
-    """Of months that have ended, and of at most 24. These are not readings."""
+    """Covers only months that have ended, and at most 24. These are not readings."""
     station = forecast_cache.register().find(name)
     today = station.calendar.today(forecast_cache.runtime.clock())
     months = months_between(first, last, today, MAX_ESTIMATED_MONTHS)
@@ -69,7 +69,7 @@ def list_estimated_days(
     ignore: Ignore = None,
     form: AskedSheet = Sheet.JSON,
 ) -> Response:
-    """Of the last 30 days by default, and of at most 366. These are not readings."""
+    """Covers the last 30 days by default, and at most 366. These are not readings."""
     return answer(
         estimated_days(forecast_cache.runtime, forecast_cache.register().find(name), *days, ignore),
         form,

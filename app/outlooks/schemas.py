@@ -82,7 +82,7 @@ class Modelled(About):
 
 
 class Outlook(Modelled):
-    """The fields before `months` are the forecast's that it was issued with."""
+    """A monthly outlook. The fields before `months` are those of the forecast issued with it."""
 
     issued_at: AwareDatetime
     origin: dt.date
@@ -136,7 +136,7 @@ class EstimatedDays(Modelled):
 
 
 class ObservedMonth(Document):
-    """All after `days_observed` are null where a missed day hides them."""
+    """A month as observed. Fields after `days_observed` are null where a missed day hides them."""
 
     month: str
     days: int

@@ -21,17 +21,17 @@ class Estimate(NamedTuple):
 
 
 def estimates(runtime: Runtime, name: str, first: date, last: date) -> list[Estimate]:
-    """For days that have ended, in the weather that the model uses."""
+    """Return the values that fill a station's gaps in the model's weather, on days that ended."""
     gap = timedelta(days=LONGEST_GAP_DAYS)
     with runtime.database.read() as connection:
         view, now = runtime.view(connection), runtime.clock()
         station, network = view.register.find(name), view.forecaster.network
         view.require_covered(station)
         variables, calendar = view.manifest.variables, station.calendar
-        held = observation_queries.days_between(connection, [station.id], first - gap, last)
-        if not held or len(variables) == 1:
+        recorded = observation_queries.days_between(connection, [station.id], first - gap, last)
+        if not recorded or len(variables) == 1:
             return []
-        first, last = max(first, held[0]), min(last, held[1] + gap)
+        first, last = max(first, recorded[0]), min(last, recorded[1] + gap)
         reader = view.record_cache.reader(connection, variables, first - HISTORY - MEMORY, last)
     record, days = reader.for_hindcast(network.peers).usable, day_range(first, last)
     target, found = np.array([network.places[station.id]]), []

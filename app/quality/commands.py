@@ -1,4 +1,4 @@
-"""`brishti flags`."""
+"""The `brishti flags` commands."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
@@ -56,7 +56,7 @@ def reject(
 
 
 def described(flags: Iterable[Flag]) -> Iterator[str]:
-    """A line for each fault."""
+    """Yield a line of text for each fault, which may cover many flags."""
     for first, *rest in spells(flags):
         what = f"{first.date}: {first.field}: {first.value:g}"
         if rest:

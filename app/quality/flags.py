@@ -1,4 +1,4 @@
-"""Values that are possible, but hard to believe.
+"""Flags, which mark values that are possible but hard to believe.
 
 Flags are worked out from the record when asked for, so none is ever out of date.
 """
@@ -43,7 +43,10 @@ class Finding(NamedTuple):
 def as_flags(
     findings: Iterable[Finding], reader: RecordReader, withheld: Mask | None = None
 ) -> list[Flag]:
-    """Turn findings on the reader's days and stations into flags. A value takes its first."""
+    """Turn findings on the reader's days and stations into flags.
+
+    A value that fails several checks is flagged for the first.
+    """
     record = reader.stored
     accepted, rejected = record.holds(reader.verdicts.accepted), reader.rejected
     unused = rejected if withheld is None else withheld | rejected
@@ -65,7 +68,7 @@ def as_flags(
 
 
 def spells(flags: Iterable[Flag]) -> Iterator[Sequence[Flag]]:
-    """Flags in groups that have one fault behind them, so that a copied year is one line."""
+    """Group flags by the fault behind them, so that a copied year is one line."""
 
     def fault(flag: Flag) -> tuple[str, ...]:
         return flag.station, flag.field, flag.check, flag.cause, flag.status

@@ -24,7 +24,10 @@ _ROUNDING_MM = 1.0
 
 
 def plain_flags(reader: RecordReader, peers: Peers, places: Places, first: date) -> list[Flag]:
-    """Check the days from `first` on. The reader holds `LONGEST_CHECKED_TOTAL` before that."""
+    """Return the flags for extremes and contradictions, from `first` on.
+
+    The reader must start `LONGEST_CHECKED_TOTAL` before that.
+    """
     start = max((first - LONGEST_CHECKED_TOTAL - reader.grid.first).days, 0)
     reader = replace(reader, grid=reader.grid.from_row(start))
     own = reader.at(places)
@@ -64,7 +67,10 @@ def _total(reader: RecordReader, covered: slice) -> Read:
 
 
 def _contradictions(reader: RecordReader) -> Iterator[Finding]:
-    """Each value is held against others that stand, so rejecting one clears the other."""
+    """Find the values that contradict another value at the same station.
+
+    Each is compared only with values that are not rejected, so rejecting one clears the other.
+    """
     names = list(reader.grid.variables)
     given, standing = reader.amounts(rejected=True).values, reader.amounts().values
     if {"temp_min_c", "temp_max_c"} <= set(names):

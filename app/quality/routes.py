@@ -82,7 +82,7 @@ def list_flags(
     station: str | None = None,
     status: Status | None = None,
 ) -> Response:
-    """Of the last 30 days by default, and of at most 366."""
+    """Covers the last 30 days by default, and at most 366."""
     flags = checking.list_flags(forecast_cache.runtime, station, *days)
     return json_response({"flags": [f._asdict() for f in flags if status in (None, f.status)]})
 

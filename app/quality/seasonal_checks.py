@@ -1,4 +1,4 @@
-"""The checks that hold a value against its station's season, its own past and its peers."""
+"""The checks that compare a value with its station's season, its own past and its peers."""
 
 from collections.abc import Callable, Iterator
 from datetime import date
@@ -41,9 +41,10 @@ _Trusted = Callable[[slice, Places], Record]
 def seasonal_flags(
     reader: RecordReader, network: Network, places: Places, first: date
 ) -> list[Flag]:
-    """Check the days from `first` on. The reader starts `repeats.MEMORY` before that.
+    """Return the flags of every seasonal check, from `first` on.
 
-    It holds rain alone, or starts with the variables of the network's normals.
+    The reader starts `repeats.MEMORY` before that. It holds rain alone, or starts with the
+    variables of the network's normals.
     """
     own_reader, start = reader.at(places), (first - reader.grid.first).days
     own = own_reader.observed(rejected=True)
@@ -107,7 +108,10 @@ def _sunshine(record: Record, network: Network, places: Places) -> Iterator[Find
 
 
 def _daylight_h(days: Days, latitude: NDArray[np.float64]) -> NDArray[np.float64]:
-    """FAO Irrigation and Drainage Paper 56, equations 24, 25 and 34."""
+    """Return the hours of daylight, as [day, station].
+
+    See FAO Irrigation and Drainage Paper 56, equations 24, 25 and 34.
+    """
     declination = 0.409 * np.sin(2 * np.pi * (day_of_year(days)[:, None] + 1) / YEAR_DAYS - 1.39)
     sunset = np.arccos(np.clip(-np.tan(np.radians(latitude)) * np.tan(declination), -1, 1))
     hours: NDArray[np.float64] = 24 / np.pi * sunset

@@ -28,7 +28,7 @@ class Decision(NamedTuple):
 
 
 def judge(runtime: Runtime, name: str, decisions: Sequence[Decision], source: str) -> None:
-    """Store all of the decisions or none."""
+    """Store a reviewer's verdicts on a station's values, all of them or none."""
     with runtime.database.write() as connection:
         view, now = runtime.view(connection), runtime.clock()
         id_ = view.register.find(name).id

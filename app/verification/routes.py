@@ -1,4 +1,4 @@
-"""/verification."""
+"""The /verification route."""
 
 import datetime as dt
 from typing import Annotated
@@ -26,7 +26,7 @@ USUAL_DAYS = 120
 
 
 class Scored(Document):
-    """A ratio is null where nothing stands under it."""
+    """The scores of a group of forecasts. A ratio is null where its denominator is zero."""
 
     issue: Issue
     forecasts: int
@@ -83,7 +83,7 @@ def get_verification(
     threshold_mm: int = CLASS_EDGES_MM[-1],
     chance: Annotated[float, Query(gt=0, le=1, description="Counts as a warning.")] = USUAL_CHANCE,
 ) -> Verification:
-    """Of those issued in the last 120 days by default, and in at most 366."""
+    """Scores the forecasts issued in the last 120 days by default, and in at most 366."""
     if threshold_mm not in THRESHOLDS_MM:
         raise FieldError.at("threshold_mm", f"should be one of {THRESHOLDS_MM}")
     return verification(

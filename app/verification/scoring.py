@@ -76,7 +76,7 @@ def verify(runtime: Runtime, name: str | None, asked: Question) -> dict[str, Any
         step = max(_STATION_DAYS_AT_ONCE // max(len(ids), 35), 1)
         for start in origins[::step].tolist():
             end = min(start + (step - 1) * DAY, asked.last)
-            _mark(connection, view, ids, start, end, asked, tally)
+            _add_to_tally(connection, view, ids, start, end, asked, tally)
     months = (origins + asked.lead).astype("M8[M]").astype(str)
     daily = tally.by_origin[:, asked.lead - 1]
     by_month = np.array([daily[:, months == month].sum(axis=1) for month in np.unique(months)])
@@ -94,7 +94,7 @@ def verify(runtime: Runtime, name: str | None, asked: Question) -> dict[str, Any
     }
 
 
-def _mark(
+def _add_to_tally(
     connection: Connection,
     view: View,
     ids: Sequence[str],
@@ -172,7 +172,7 @@ def _by_lead(manifest: Manifest, origins: Days, table: Floats) -> Iterator[dict[
 def _card_skill(
     manifest: Manifest, issue: Issue, lead: int, origins: Days, weights: Floats
 ) -> float | None:
-    """For these days' seasons, where the card has them."""
+    """Return the skill that the model card claims, for these days' seasons where it has them."""
     if not (scores := manifest.scores.get(issue)):
         return None
     usual = scores.climatology_crps_mm[lead - 1]
