@@ -1,4 +1,4 @@
-"""`brishti import`, `imports`, `export` and `completeness`."""
+"""The `brishti import`, `imports`, `export` and `completeness` commands."""
 
 import re
 import sys

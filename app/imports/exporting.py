@@ -1,4 +1,4 @@
-"""What the store holds: as CSV that imports back, and by year."""
+"""Exporting observations as CSV that imports back, and counting their days by year."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -38,12 +38,15 @@ class Completeness(Document):
 
 
 def export(runtime: Runtime, ids: Sequence[str], first: date, last: date, file: IO[str]) -> None:
-    """Write the present values. A rejected one is left out, since a file carries no verdict."""
+    """Write the stations' current values to `file` as CSV.
+
+    A rejected value is left out, since a file carries no verdict.
+    """
     writer = csv.writer(file)
     with runtime.database.snapshot() as connection:
-        held = observation_queries.variables_held(connection, ids, first, last)
+        stored = observation_queries.variables_held(connection, ids, first, last)
         judged = verdict_queries.standing(connection, first, last)
-        names = [name for name in FILED if name in held or name == RAIN]
+        names = [name for name in FILED if name in stored or name == RAIN]
         writer.writerows([[f"# {LABEL}"]] * runtime.simulated + [["station", "date", *names]])
         for id_ in ids:
             readings = observation_queries.load(connection, [id_], first, last)

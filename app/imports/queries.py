@@ -1,4 +1,4 @@
-"""Imports. One is a submission for each file, and has its first one's id."""
+"""Queries for imports. An import is one submission for each file, and has the first one's id."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -27,7 +27,7 @@ def mark_changed(connection: sa.Connection, import_ids: Sequence[int]) -> None:
 
 
 def latest(connection: sa.Connection, limit: int, at_most: int | None = None) -> list[Import]:
-    """Return those that changed something, newest first, with ids up to `at_most`."""
+    """Return the imports that changed something, newest first, with ids up to `at_most`."""
     id_ = submissions.c.import_id
     chosen = sa.select(id_).where(id_.is_not(None) if at_most is None else id_ <= at_most)
     chosen = chosen.where(submissions.c.changed)

@@ -30,12 +30,12 @@ class ReportBuilder:
         self._outcomes = [np.full(sheet.last_line + 1, -1, np.int8) for sheet in self._sheets]
         self._notes, self._explained = archive.set_aside, Counter[Outcome]()
         self._suspect = [np.zeros(len(lines), bool) for lines in self._outcomes]
-        self._spells: list[Finding] = []
+        self._flag_findings: list[Finding] = []
         self.flags: list[Flag] = []
         self.flagged, self.rejected = 0, sum(note.outcome == "rejected" for note in self._notes)
 
     def flag(self, part: ArchivePart, flags: Sequence[Flag]) -> None:
-        """The flags must be on the part's values."""
+        """Add flags to the report. They must be on the part's values."""
         if not flags:
             return
         self.flagged += len(flags)
@@ -53,7 +53,7 @@ class ReportBuilder:
                 what = f"{len(its)} values from" if rest else f"{start.value:g} on"
                 cause = f"{what} {start.date} at {start.station}: {start.cause}"
                 note = Note(self._sheets[number].name, min(lines), start.field, cause, "flagged")
-                self._spells.append(_finding(note, max(lines)))
+                self._flag_findings.append(_finding(note, max(lines)))
 
     def enter(self, part: ArchivePart, outcome: NDArray[np.int8], before: Floats) -> None:
         numbers, starts = np.unique(part.sheet, return_index=True)
@@ -85,7 +85,7 @@ class ReportBuilder:
             )
 
     def findings(self) -> list[Finding]:
-        found = [*merged(self._notes), *self._spells]
+        found = [*merged(self._notes), *self._flag_findings]
         return sorted(found, key=lambda finding: (finding.file, finding.line))
 
     def remarks(self) -> Iterator[str]:
@@ -94,7 +94,7 @@ class ReportBuilder:
                 yield f"Of {count} {_OUTCOMES[kind]} values, {MOST_EXPLAINED} are explained"
 
     def _lines(self, part: ArchivePart, rows: NDArray[np.int64]) -> Iterator[tuple[int, int]]:
-        """Each value's sheet and line."""
+        """Yield the sheet number and line of each of these values."""
         for number, row in zip(part.sheet[rows].tolist(), part.row[rows].tolist(), strict=True):
             yield number, int(self._sheets[number].lines[row])
 
@@ -117,7 +117,7 @@ class ReportBuilder:
 
 
 def merged(notes: Iterable[Note]) -> Iterator[Finding]:
-    """Notes that say the same of one line after another become one."""
+    """Yield findings, merging the notes that say the same thing of consecutive lines."""
 
     def saying(note: Note) -> tuple[str, ...]:
         return note.file, note.what, note.cause, note.outcome

@@ -73,7 +73,7 @@ async def export(
     request: Request,
     _form: Annotated[Literal["csv"], Query(alias="format")] = "csv",
 ) -> Response:
-    """As CSV, which `POST /observations` takes back."""
+    """The answer is CSV, which `POST /observations` takes back."""
     ids = [station.id for station in await run_in_threadpool(forecast_cache.register)]
     with scratch.folder() as folder:
         path = folder / "observations.csv"

@@ -12,7 +12,7 @@ LineOutcome = Literal["unchanged", "kept", "stored", "corrected", "flagged", "re
 
 
 class Finding(Document):
-    """About a line, or several that have it in common."""
+    """A finding about one line of a file, or about several lines that share it."""
 
     file: str
     line: int
@@ -58,7 +58,7 @@ class PastImport(Document):
 
 
 class Undone(Document):
-    """Counts are of values."""
+    """What undoing an import changed, as counts of values."""
 
     restored: int
     removed: int

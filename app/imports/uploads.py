@@ -67,7 +67,7 @@ def documented_options(*names: str) -> list[dict[str, Any]]:
 
 
 def is_dry_run(request: Request) -> bool:
-    """For JSON, which takes no other option."""
+    """Say whether a JSON request asks for a dry run, and refuse any other option."""
     asked = dict(given_parameters(request))
     if others := [name for name in asked if name not in ("dry_run", "dry-run")]:
         raise FieldError.at(others[0], "is an option for files, and this body is JSON")
@@ -78,7 +78,7 @@ def is_dry_run(request: Request) -> bool:
 async def received(
     request: Request, body: AsyncIterator[bytes]
 ) -> AsyncIterator[tuple[list[Named], dict[str, str]]]:
-    """The files, on disk until the block ends. With them, a form's other fields."""
+    """Save a request's files to disk until the block ends, and yield them with any form fields."""
     stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
     with scratch.folder() as folder:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -98,7 +98,7 @@ async def import_files(
     files: Sequence[Named],
     options: FileOptions,
 ) -> bytes:
-    """The report, as JSON."""
+    """Import uploaded files, and return the report as JSON."""
     if not files:
         raise FieldError.at("file", "the form holds no file, or was cut short")
     job = partial(_store, caller, files, options)
@@ -112,7 +112,7 @@ async def import_files(
 
 
 def option_named(error: BrishtiError) -> str | None:
-    """The field of `FileOptions` that an error asks for, which it spells as the command does."""
+    """Return the field of `FileOptions` that an error names as a command-line option, if any."""
     option = re.search(r"--(station|variable|units|date-order)\b", str(error))
     return option[1].replace("-", "_") if option else None
 

@@ -9,7 +9,7 @@ from app.errors import BrishtiError
 
 
 class Role(StrEnum):
-    """Each role may do all that the one before it may."""
+    """A key's role. Each may do all that the one before it may."""
 
     READER = "reader"
     OBSERVER = "observer"
@@ -18,11 +18,11 @@ class Role(StrEnum):
 
 
 class UnauthenticatedError(BrishtiError):
-    """No key, or a wrong one."""
+    """The request has no key, or a wrong one."""
 
 
 class ForbiddenError(BrishtiError):
-    """A valid key that does not reach this far."""
+    """The key is valid, but its role or its stations do not allow the request."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`brishti keys`."""
+"""The `brishti keys` commands."""
 
 from typing import Annotated
 

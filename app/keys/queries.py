@@ -24,7 +24,7 @@ class KeyEntry(NamedTuple):
 
 
 def create(connection: sa.Connection, holder: Caller, now: datetime) -> str:
-    """The new key, which cannot be recovered later."""
+    """Store a new key's hash, and return the key, which cannot be recovered later."""
     key = new_key()
     stations = None if holder.stations is None else sorted(holder.stations)
     entry = {"name": holder.name, "role": holder.role.value, "stations": stations}

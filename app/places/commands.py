@@ -1,4 +1,4 @@
-"""`brishti stations` and `brishti simulate`."""
+"""The `brishti stations` and `brishti simulate` commands."""
 
 import csv
 from datetime import date

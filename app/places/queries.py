@@ -1,4 +1,4 @@
-"""The station register."""
+"""Queries for the station register."""
 
 from collections.abc import Sequence
 

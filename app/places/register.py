@@ -22,7 +22,7 @@ MAX_STATIONS = 10_000
 def open_runtime(
     settings: Settings, clock: Clock = system_clock, *, simulated: bool = False
 ) -> Runtime:
-    """A runtime whose store is migrated and holds the bundle's stations."""
+    """Return a runtime whose store is migrated and has the bundle's stations."""
     runtime = Runtime(settings, clock, simulated=simulated)
     runtime.database.migrate()
     with runtime.database.read() as connection:
@@ -40,7 +40,7 @@ def add_bundle_stations(connection: Connection, bundle: Bundle) -> None:
 
 
 def _absent(known: Register, bundle: Bundle) -> list[Station]:
-    """A station that the user has registered under any of a trained one's names stands for it."""
+    """Return the bundle's stations that are not registered under any of their names."""
     return [s for s in bundle.manifest.stations if not any(map(known.get, s.names))]
 
 

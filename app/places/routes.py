@@ -1,4 +1,4 @@
-"""/stations."""
+"""The /stations routes."""
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, TypeAdapter

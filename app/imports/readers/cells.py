@@ -30,7 +30,7 @@ _MONTHLY_FROM = 12  # dates, if each is the first of its month
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says, for a file that does not."""
+    """The user's options for what a file does not say: its station, date order, variable, units."""
 
     station: Station | None = None
     order: DateOrder | None = None
@@ -39,7 +39,10 @@ class Hints:
 
 
 class Parsed(NamedTuple):
-    """NaN is missing. A cell that cannot be used is infinity, and so is impossible."""
+    """One variable's values, parsed from a column.
+
+    NaN is missing. A cell that cannot be used is infinity, and so is impossible.
+    """
 
     name: str
     values: Floats  # by row
@@ -116,7 +119,10 @@ def marks_in(columns: Iterable[Column]) -> set[str]:
 def measured(
     columns: Mapping[str, tuple[Column, Unit]], missing: Mapping[str, float] | None = None
 ) -> list[Parsed]:
-    """By variable, in the store's units. `missing` has the number that marks each one's gaps."""
+    """Parse each variable's column into the store's units.
+
+    `missing` has the number that marks each variable's gaps.
+    """
     marks, parsed = marks_in(column for column, _ in columns.values()), []
     for name, (column, unit) in columns.items():
 
@@ -139,7 +145,7 @@ def measured(
 def station_ids(
     column: Column | None, given: Station | None, register: Register, dated: NDArray[np.bool_]
 ) -> tuple[list[str], NDArray[np.int32]]:
-    """The ids that codes stand for, with "" for a station that is unknown, and each row's code."""
+    """Return the station id for each code ("" where it is unknown), and each row's code."""
     if column is None:
         if given is None:
             raise InvalidError("no station column; name the station with --station")

@@ -27,7 +27,7 @@ _ORDERED = {DateOrder.DAY_FIRST: "%d %m %Y", DateOrder.MONTH_FIRST: "%m %d %Y"}
 
 
 def parse_dates(texts: Sequence[str], order: DateOrder | None) -> list[date | None]:
-    """A column's dates, with None for each text that is not one."""
+    """Parse a column's dates, giving None for each text that is not one."""
     certain = [_certain(text) for text in texts]
     rest = [text for text, day in zip(texts, certain, strict=True) if day is None]
     readings = {

@@ -62,7 +62,7 @@ class Archive:
         return Readings.join(part.readings for part in self.by_station())
 
     def remarks(self) -> Iterator[str]:
-        """What else the person who gave the files should know."""
+        """Yield remarks on anything else that the person who gave the files should know."""
         if self.unused_columns:
             yield f"Columns not read: {', '.join(map(repr, self.unused_columns))}"
         if self.skipped:
@@ -91,7 +91,7 @@ class Archive:
         return self._part(sheets, lambda sheet, _: sheet.at_stations(ids))
 
     def spans(self, most_days: int) -> list[tuple[np.datetime64, np.datetime64]]:
-        """Stretches of days, each from its first to after its last, that hold all the values."""
+        """Return stretches of days that hold all the values, as (first day, day after the last)."""
         days = np.unique(np.concatenate([sheet.distinct_days() for sheet in self.sheets]))
         daily = sum(sum(sheet.counts()) for sheet in self.sheets) / max(len(days), 1)
         step, spans = int(np.clip(2 * VALUES_AT_ONCE / max(daily, 1), 30, most_days)), []

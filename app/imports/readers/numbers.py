@@ -16,13 +16,13 @@ def is_missing(text: str) -> bool:
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The marks that these cells use where they cannot be separating thousands."""
+    """Return the decimal marks in these cells, where they cannot be separating thousands."""
     plain = (text for text in texts if len(text) < 40 and not _GROUPED.fullmatch(text))
     return {match[1] for match in map(_ONLY_DECIMAL.fullmatch, plain) if match}
 
 
 def parse_number(text: str, marks: set[str]) -> float:
-    """`marks` are the file's `decimal_marks`, which settle what 1,234 means."""
+    """Parse a number. `marks` are the file's `decimal_marks`, which settle what 1,234 means."""
     digits = unicodedata.normalize("NFKC", text[:40]).replace("\N{MINUS SIGN}", "-")
     grouping = " "
     if "," in digits and "." in digits:

@@ -9,7 +9,7 @@ from app.science.variables import RAIN
 
 
 class Units(StrEnum):
-    """For a file that does not say."""
+    """The system of units, for a file that does not state its own."""
 
     METRIC = "metric"  # mm, °C, m/s, hPa, km
     IMPERIAL = "imperial"  # inches, °F, mph, miles
@@ -86,7 +86,7 @@ def quantity(title: str) -> Quantity | None:
 
 
 def quantities_in(text: str) -> set[Quantity]:
-    """Those that a heading names, such as "Subject: All Stations Daily Total Rainfall(mm)"."""
+    """Return the quantities named in a heading, such as "Daily Total Rainfall(mm)"."""
     found = set()
     for line in text.splitlines():
         words, start = re.findall(r"\w+", line[:300]), 0
@@ -99,7 +99,7 @@ def quantities_in(text: str) -> set[Quantity]:
 
 
 def assumed(name: str, units: Units | None) -> Unit | None:
-    """The unit that `--units` gives a variable."""
+    """Return the unit that `--units` gives a variable, or None if it does not settle one."""
     imperial = _KINDS[name].imperial if name in _KINDS else None
     if units is None or imperial is None:
         return None

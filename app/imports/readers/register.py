@@ -1,4 +1,4 @@
-"""Station registers."""
+"""Reading station registers from files."""
 
 import re
 import unicodedata
@@ -42,7 +42,9 @@ def read_register(
     rain_day_hour: int | None = None,
     known: Register | None = None,
 ) -> Register:
-    """A file's or a folder's stations. A row for a `known` station keeps what the row leaves out.
+    """Read the stations in a file or a folder.
+
+    A row for a `known` station keeps what the row leaves out.
 
     `timezone` and `rain_day_hour` serve new stations whose rows have none.
     """
@@ -83,7 +85,10 @@ def _stations(table: Table, options: dict[str, Any], known: Register) -> Iterato
 
 
 def _is_record(table: Table) -> bool:
-    """NOAA's files give the station on each day's row. The last one stands."""
+    """Say whether a table is a NOAA daily record, which gives the station on each day's row.
+
+    A station's last row is the one that counts.
+    """
     return {name_key(column.title) for column in table.columns} >= {"station", "name", "date"}
 
 
@@ -150,7 +155,10 @@ def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -
 def _require_same_gauge(
     label: str, stored: Station, listed: Station, stated: dict[str, Any], *, has_id: bool
 ) -> None:
-    """Two networks often have a gauge in one town. Taken for one, each would replace the other."""
+    """Refuse a row that names a stored station but seems to describe another gauge.
+
+    Two networks often have a gauge in one town. Taken for one, each would replace the other.
+    """
     km = distances_km([stored], [listed]).item()
     moved = [f"lies {km:.1f} km away"] * (km > SAME_GAUGE_KM)
     other_days = [

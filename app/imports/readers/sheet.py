@@ -19,7 +19,7 @@ _ANY_DAY = date(2021, 1, 15)
 
 
 class Note(NamedTuple):
-    """What became of something on a line."""
+    """A note of what became of a value or a row, on one line of a file."""
 
     file: str
     line: int
@@ -33,7 +33,10 @@ class Note(NamedTuple):
 
 @dataclass
 class Sheet:
-    """Arrays are by row. A row that has no station or no day has no values."""
+    """One table's values with their stations and days, as arrays by row.
+
+    A row that has no station or no day has no values.
+    """
 
     name: str
     layout: str
@@ -86,7 +89,7 @@ class Sheet:
         return max([int(self.lines.max()), *(note.line for note in self.notes)])
 
     def counts(self) -> list[int]:
-        """About how many values each of `ids` has."""
+        """Return about how many values each station in `ids` has."""
         rows = np.bincount(self.station, minlength=len(self.ids))
         return [count * len(self.values) for count in rows.tolist()]
 
@@ -108,7 +111,7 @@ class Sheet:
     def take(
         self, chosen: Callable[[Self, Days], NDArray[np.bool_]]
     ) -> Iterator[tuple[int, Readings, NDArray[np.int32]]]:
-        """Each column's values on the chosen rows, with its place and those rows."""
+        """Yield each column's index, its readings on the chosen rows, and those rows."""
         by_move: dict[bool, tuple[Days, NDArray[np.int32]]] = {}
         for column, (name, values, _) in enumerate(self.values):
             moves = self.moved and self.of_rain_day[column]
@@ -131,14 +134,14 @@ class Sheet:
         values[row] = np.nan
 
     def mark_modelled(self) -> None:
-        """Give each value that is left a mark, which is dated as it is."""
+        """If the sheet is model output, add a mark for each remaining value, on the same date."""
         if self.modelled:
             self.values += [Parsed(MODELLED, each.values * 0 + 1, str) for each in self.values]
             self.of_rain_day *= 2
 
 
 def _move(cells: Cells, station: Station) -> int:
-    """To the rain day whose end is nearest to that of the source's day."""
+    """Return the days to add to a source's date, to reach the rain day that ends nearest to it."""
     cells.require(station)
     if cells.day_end is None:
         return 0

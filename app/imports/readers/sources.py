@@ -24,7 +24,7 @@ _MARKUP_TIMES = 3  # a workbook's cells take at least so many times their text
 
 
 class Named(NamedTuple):
-    """A file whose path is not what its sender calls it."""
+    """A file on disk, with the name that its sender gave it."""
 
     name: str
     path: Path
@@ -54,7 +54,7 @@ def naming(name: object) -> Iterator[None]:
 
 
 def expand(paths: Sequence[Path]) -> list[Path]:
-    """The files meant: a folder stands for its data files, or else for those further down."""
+    """Replace each folder with its data files, or if it has none, with those further down."""
     files = []
     for path in paths:
         inside = _data_files(path, "*") or _data_files(path, "**/*") if path.is_dir() else [path]
@@ -82,7 +82,10 @@ def text_bytes(source: Named, most: int) -> int:
 
 
 def labels(sources: Sequence[Source]) -> list[str]:
-    """A name for each, printable and its own, as NOAA's files of different years share one."""
+    """Return a printable, distinct name for each source.
+
+    NOAA's files of different years share one name.
+    """
     shared, seen, found = Counter(source.name for source in sources), Counter[str](), []
     for source in sources:
         name = source.name
@@ -95,7 +98,7 @@ def labels(sources: Sequence[Source]) -> list[str]:
 
 
 def texts(source: Source) -> list[Text]:
-    """One, or one for each sheet of a workbook."""
+    """Return a file's text, or one text for each sheet of a workbook."""
     with (source if isinstance(source, Path) else source.path).open("rb") as file:
         data = _limited(file, "")
     if data.startswith(_GZIP):

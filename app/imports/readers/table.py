@@ -32,7 +32,10 @@ class Titles:
 
 
 class Column(NamedTuple):
-    """Each distinct text once, so it is parsed once. `codes` gives each row's."""
+    """A column that stores each distinct text once, so that it is parsed once.
+
+    `codes` gives each row's place in `texts`.
+    """
 
     title: str
     texts: list[str]
@@ -50,7 +53,7 @@ class Column(NamedTuple):
 
     @classmethod
     def joined(cls, columns: Sequence[Self], between: str) -> Self:
-        """Each row's texts, one after another."""
+        """Return a column in which each row's texts are joined by `between`."""
         first, *rest = columns
         if not rest:
             return first
@@ -64,7 +67,7 @@ class Column(NamedTuple):
 
     @classmethod
     def stacked(cls, columns: Sequence[Self]) -> Self:
-        """The first row's cells, then the second's, and so on."""
+        """Return one column of all the cells: the first row's, then the second's, and so on."""
         pool = cls.of("", (text for column in columns for text in column.texts))
         starts = np.cumsum([0, *(len(column.texts) for column in columns)])
         codes = [pool.codes[start + c.codes] for start, c in zip(starts, columns, strict=False)]
@@ -74,13 +77,13 @@ class Column(NamedTuple):
         return self._replace(codes=self.codes.repeat(times))
 
     def only(self, rows: NDArray[np.bool_] | bool) -> Self:
-        """With the other rows blank."""
+        """Return a copy in which all but these rows are blank."""
         codes = np.where(rows, self.codes, len(self.texts)).astype(np.int32)
         return self._replace(texts=[*self.texts, ""], codes=codes)
 
     def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
-        held: NDArray[np.bool_] = np.array([*map(holds, self.texts)], bool)[self.codes]
-        return held
+        matches: NDArray[np.bool_] = np.array([*map(holds, self.texts)], bool)[self.codes]
+        return matches
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Table:
     broken: dict[int, str]  # lines that could not be split into the columns, and why
 
     def pick(self, meanings: dict[str, str]) -> tuple[dict[str, Column], list[str]]:
-        """The columns whose `name_key` has a meaning, by meaning, and the other titles."""
+        """Return the columns whose `name_key` has a meaning, by meaning, and the other titles."""
         picked: dict[str, Column] = {}
         unused = []
         for column in self.columns:

@@ -15,7 +15,10 @@ _EXPECTED = "columns such as station,date,rain_mm, or a layout in docs/files.md"
 
 
 def read_cells(text: Text, register: Register, hints: Hints) -> tuple[Cells, dict[int, str]]:
-    """With the lines that could not be split into columns, and why."""
+    """Read a text in whichever layout fits it.
+
+    Returns its cells, and the lines that could not be split into columns, with why.
+    """
     if ghcn.is_dly(text):
         return ghcn.read_dly(text)
     layouts = _layouts(register)
@@ -26,7 +29,7 @@ def read_cells(text: Text, register: Register, hints: Hints) -> tuple[Cells, dic
 
 
 def _layouts(register: Register) -> Sequence[tuple[Callable[[Titles], bool], Reader]]:
-    """The most particular first."""
+    """Return each layout's header test and reader, the most particular first."""
     return (
         (gsod.fits, gsod.read),
         (ghcn.fits_csv, ghcn.read_csv),

@@ -127,7 +127,7 @@ def _shortened(title: str) -> str:
 
 
 def _numbers(number: str) -> str:
-    """A station's, with its leading zeros and without."""
+    """Return a station's number with its leading zeros and without, a line each."""
     return f"{number.zfill(6)}\n{number.lstrip('0')}" if number else ""
 
 
@@ -174,7 +174,7 @@ def _part(title: str, text: str, marks: set[str]) -> float:
 
 
 def _derived(parts: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Variables from those of `_PARTS` that the file has. An unreadable part stays infinite."""
+    """Derive variables from the `_PARTS` that the file has. An unreadable part stays infinite."""
     values = {}
     for name, (stem, scale) in _MEANS.items():
         if {stem + "9am", stem + "3pm"} <= parts.keys():

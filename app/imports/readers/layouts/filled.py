@@ -21,7 +21,10 @@ CLEAR_OF_ZERO = 5
 
 
 def months_of_zeros(rain_mm: Floats, months: Days, stations: Column | None) -> NDArray[np.bool_]:
-    """From [month, day]. A station with few years is judged by all of the file's."""
+    """Say which months of [month, day] rain are gaps that were filled with zeros.
+
+    A station with few years is judged by all of the file's.
+    """
     totals = np.where(np.isfinite(rain_mm), rain_mm, 0).sum(axis=1)
     zeros = (totals == 0) & (rain_mm == 0).any(axis=1) & ~np.isinf(rain_mm).any(axis=1)
     season, gaps = np.where(np.isnat(months), -1, month_of_year(months)), np.zeros_like(zeros)

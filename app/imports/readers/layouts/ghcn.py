@@ -106,13 +106,19 @@ def read_dly(text: Text) -> tuple[Cells, dict[int, str]]:
 
 
 def _is_in_tenths(columns: Mapping[str, Column]) -> bool:
-    """Downloads in mm or inches have decimals. The archive's own files have flags, and none."""
+    """Say whether a GHCN CSV's values look like tenths.
+
+    Downloads in mm or inches have decimals. The archive's own files have flags, and no decimals.
+    """
     amounts = [text for text in columns["prcp"].texts if text] if "prcp" in columns else []
     return "prcpattributes" in columns and len(amounts) > 2 and all(map(str.isdigit, amounts))
 
 
 def _values(cells: Mapping[str, Column], units: Units, marks: set[str]) -> list[Parsed]:
-    """A cell's text is its value, a line break, and its flags between commas."""
+    """Parse the cells of each GHCN element into its variable.
+
+    A cell's text is its value, a line break, and its flags between commas.
+    """
     parsed = {
         key: parse(name, cells[key], partial(_value, assumed(name, units) or SAME, marks))
         for key, name in _ELEMENTS.items()

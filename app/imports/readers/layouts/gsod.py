@@ -61,7 +61,11 @@ def end_of_utc_day(_: Station, day: date) -> datetime:
 
 
 def noaa_stations(columns: dict[str, Column]) -> Column:
-    """By id, by the WMO number that a GSOD id starts with, or by name without its country."""
+    """Return a column of the names to try for each row's station.
+
+    They are its id, the WMO number that a GSOD id starts with, and its name with and without its
+    country.
+    """
     joined = Column.joined([columns[key] for key in ("station", "name") if key in columns], "\n")
 
     def names(id_: str, name: str = "") -> list[str]:

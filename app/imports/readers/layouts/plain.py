@@ -91,7 +91,7 @@ def refuse_months(*_: object) -> Cells:
 
 
 def key_columns(table: Table) -> tuple[dict[str, Column], list[Column]]:
-    """The station's and the date's columns by meaning, and the others."""
+    """Return the station and date columns by meaning, and a list of the other columns."""
     keys, _ = table.pick(WHEN)
     if names := [column for column in table.columns if name_key(column.title) in STATION]:
         keys["station"] = Column.joined(names, "\n")
@@ -101,7 +101,10 @@ def key_columns(table: Table) -> tuple[dict[str, Column], list[Column]]:
 def choose(
     columns: Iterable[tuple[Quantity | None, Column]], hints: Hints
 ) -> tuple[dict[str, tuple[Column, Unit]], list[str]]:
-    """A column for each variable, and the titles left over. A field's own name is preferred."""
+    """Choose a column for each variable, and return them with the titles left over.
+
+    A column titled with a field's own name is preferred.
+    """
     ranked: dict[str, list[tuple[int, Column, Unit]]] = defaultdict(list)
     listed = list(columns)
     for meaning, column in listed:
@@ -132,7 +135,7 @@ def choose(
 
 
 def lone_variable(heading: str, hints: Hints) -> tuple[str, Unit]:
-    """For a table of one variable, which only its heading or the user can name."""
+    """Return the variable and unit of a one-variable table, from its heading or the hints."""
     said = quantities_in(heading)
     names, units = {each.name for each in said}, {each.unit for each in said if each.unit}
     if hints.variable and len(names) == 1 and names != {hints.variable}:

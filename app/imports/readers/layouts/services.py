@@ -127,7 +127,10 @@ def _solar_midnight(station: Station, day: date) -> datetime:
 
 
 def _open_meteo_midnight(heading: str) -> Callable[[Station, date], datetime]:
-    """Its heading gives the zone, after the offset in seconds."""
+    """Return a function that gives the end of a day in the file's time zone.
+
+    The heading gives the zone, after its offset in seconds.
+    """
     if stated := re.search(r"(-?\d{1,5})[\"\s]*[,;\t|][\"\s]*[A-Z][A-Za-z]", heading):
         return lambda *on: end_of_utc_day(*on) - timedelta(seconds=int(stated[1]))
     return _midnight
