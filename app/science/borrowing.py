@@ -28,7 +28,7 @@ class Lenders:
 
     @classmethod
     def of(cls, stations: Sequence[Station], trained: Sequence[Station]) -> Self:
-        """A new station borrows from trained ones nearby, by inverse squared distance.
+        """Choose each station's lenders: trained ones nearby, by inverse squared distance.
 
         With none in reach its weights are all zero: another climate's normals would mislead.
         """
@@ -70,7 +70,7 @@ class Lenders:
 
 @dataclass(frozen=True)
 class BorrowedTable:
-    """Is indexed like a [row, station, figure] array, and works out only what is asked for."""
+    """A lazy [row, station, figure] table, which blends only the entries that are indexed."""
 
     of_trained: NDArray[Any]
     lenders: Lenders

@@ -21,7 +21,7 @@ _FLOOR = 0.2
 
 
 def terms(anomaly: Floats, normal: Floats) -> Floats:
-    """The values of `TERMS`, in a new last axis."""
+    """Return the values of `TERMS`, in a new last axis."""
     log_normal = np.log(normal + _FLOOR)
     log_ratio = np.log(np.maximum(normal + anomaly, 0) + _FLOOR) - log_normal
     columns = anomaly, log_ratio, np.ones(1), normal, log_normal, log_ratio**2, anomaly * normal
@@ -30,20 +30,23 @@ def terms(anomaly: Floats, normal: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Estimates:
-    """What the members said."""
+    """The member models' outputs: each one's anomaly, and any figures for the shape."""
 
     anomaly: Floats  # [lead, row, member]
     shape: Floats  # [lead, row, figure], of all members in turn
 
     @classmethod
     def of(cls, outputs: Sequence[Floats]) -> Self:
-        """From each member's [row, figure, lead], whose first figure is its anomaly."""
+        """Gather the members' [row, figure, lead] outputs, whose first figure is the anomaly."""
         anomaly = np.stack([output[:, 0] for output in outputs], axis=1)
         shape = np.concatenate([output[:, 1:] for output in outputs], axis=1)
         return cls(anomaly.transpose(2, 0, 1), shape.transpose(2, 0, 1))
 
     def inputs(self, weights: Floats, normal: Floats) -> Floats:
-        """[..., lead, row, term], from [..., lead, member] weights and [row, lead] normals."""
+        """Return the calibration's inputs, as [..., lead, row, term].
+
+        `weights` are [..., lead, member], and `normal` is [row, lead].
+        """
         blended = terms((self.anomaly * weights[..., None, :]).sum(axis=-1), normal.T)
         shape = np.broadcast_to(self.shape, (*blended.shape[:-1], self.shape.shape[-1]))
         return np.concatenate([blended, shape], axis=-1)
@@ -60,5 +63,5 @@ class Blends:
         return type(self)(self.weights[which], self.coefficients[which])
 
     def shifts(self, estimates: Estimates, normal: Floats) -> Floats:
-        """[blend, row, lead, rung]."""
+        """Return the shifts to climatology's log odds, as [blend, row, lead, rung]."""
         return (estimates.inputs(self.weights, normal) @ self.coefficients).swapaxes(1, 2)

@@ -32,7 +32,7 @@ class Distribution:
 
     @classmethod
     def from_steps(cls, log_odds: Floats, whole_mm: bool = False) -> Self:
-        """From the log odds of reaching each rung, given that the one below was reached.
+        """Build from the log odds of reaching each rung, given that the one below was reached.
 
         Any finite odds give a valid distribution, which is why models work on them.
         """
@@ -42,7 +42,7 @@ class Distribution:
         return replace(self, log_reach=self.log_reach[which])
 
     def log_exceedance(self, amounts_mm: ArrayLike) -> Floats:
-        """ln P(rain >= amount) for amounts of at least 0.1 mm, as [..., amount]."""
+        """Return ln P(rain >= amount) for amounts of at least 0.1 mm, as [..., amount]."""
         amounts = np.asarray(amounts_mm, dtype=np.float64)
         rung = np.searchsorted(self._ladder_mm, amounts, side="right") - 1
         beyond = amounts - self._ladder_mm[rung]
@@ -53,19 +53,19 @@ class Distribution:
         return np.exp(self.log_exceedance(amounts_mm))
 
     def reaching(self, amounts_mm: Floats) -> Floats:
-        """The chance that each distribution reaches an amount of its own."""
+        """Return the chance that each distribution reaches an amount of its own."""
         amounts = np.broadcast_to(amounts_mm, self.log_reach.shape[:-1])[..., None]
         return np.exp(self.log_reaching(amounts))[..., 0]
 
     def log_reaching(self, amounts_mm: Floats) -> Floats:
-        """ln P(rain >= amount), where each distribution has [..., amount] amounts of its own."""
+        """Return ln P(rain >= amount), for each distribution's own [..., amount] amounts."""
         rung = np.maximum(np.searchsorted(self._ladder_mm, amounts_mm, side="right") - 1, 0)
         start, decay = (np.take_along_axis(a, rung, -1) for a in (self.log_reach, self._decay()))
         logs = start - decay * np.maximum(amounts_mm - self._ladder_mm[rung], 0)
         return np.where(amounts_mm > 0, logs, 0.0)
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
-        """The amounts, as [..., level]."""
+        """Return the amounts at these quantile levels, as [..., level]."""
         log_left = np.log1p(-np.asarray(levels))
         passed = (self.log_reach[..., None, :] > log_left[:, None]).sum(axis=-1)
         rung = np.maximum(passed - 1, 0)
@@ -78,7 +78,7 @@ class Distribution:
         return self._area(np.exp(self.log_reach))
 
     def _area(self, reach: Floats) -> Floats:
-        """Under the exceedance curve; in whole millimetres, its sum from 1 mm up."""
+        """Return the area under the exceedance curve; in whole mm, its sum from 1 mm up."""
         within, decay = reach.copy(), self._decay()
         within[..., :-1] -= reach[..., 1:]
         if self.whole_mm:
@@ -92,14 +92,17 @@ class Distribution:
         return TOTALS_LADDER_MM[: self.log_reach.shape[-1]]
 
     def _decay(self) -> Floats:
-        """Per millimetre, above each rung. The tail goes on as the last step did."""
+        """Return the curve's decay per mm above each rung. The tail goes on as the last step."""
         falls = self.log_reach[..., :-1] - self.log_reach[..., 1:]
         decay = falls / _WIDTHS_MM[: falls.shape[-1]]
         return np.concatenate([decay, decay[..., -1:]], axis=-1)
 
 
 def steps_of_bins(chances: Floats) -> Floats:
-    """What `from_steps` takes, from the chances of lying below, between and above the rungs."""
+    """Return the log odds that `Distribution.from_steps` takes, from the chances of bins.
+
+    The bins lie below, between and above the rungs.
+    """
     chances = chances + 1e-12
     above = np.cumsum(chances[..., :0:-1], axis=-1)[..., ::-1]
     return np.log(above / chances[..., :-1])

@@ -59,7 +59,7 @@ _BY_VARIABLE = ("normal", "spread", "value")
 
 
 class _Weeks(NamedTuple):
-    """The last week, as [origin, series, day, station]."""
+    """Each series' values over the last week, as [origin, series, day, station]."""
 
     values: Floats
     chosen: NDArray[np.bool_]  # to be read by the station's neighbours
@@ -67,7 +67,7 @@ class _Weeks(NamedTuple):
 
 
 def feature_names(variables: Sequence[str]) -> list[str]:
-    """Every feature that these variables allow."""
+    """Return the name of every feature that these variables allow."""
     return _layout(variables, _series(variables))
 
 
@@ -80,7 +80,7 @@ def features(
     issue: Issue,
     later: timedelta = ON_TIME,
 ) -> NDArray[np.float32]:
-    """The named features as [origin, target, feature], from what the issue would know."""
+    """Return the named features as [origin, target, feature], from what the issue would know."""
     series, wanted = _plan(tuple(record.variables), tuple(names))
     first, last = origins.min().item() - HISTORY, origins.max().item() + DAY
     chosen = network.sites.chosen(record.reported(first + _BASELINE_ONLY, last))
@@ -120,7 +120,7 @@ def report_weights(network: Network, rain: NDArray[np.float32], place: int) -> F
 
 
 def spanned(days: Days, places: Places) -> tuple[tuple[Days, Places], tuple[Places, Places]]:
-    """The days and the targets that pairs of them span, and each pair's place in such a table."""
+    """Return the distinct days and targets of some pairs, and each pair's index into them."""
     each_day, day = np.unique(days, return_inverse=True)
     targets, target = np.unique(places, return_inverse=True)
     return (each_day, targets), (day, target)
@@ -131,7 +131,7 @@ def _series(variables: Sequence[str]) -> list[str]:
 
 
 def _layout(variables: Sequence[str], series: Sequence[str]) -> list[str]:
-    """The names of what `_of_series` and `_of_variables` give, in order."""
+    """Return the names of the features that `_of_series` and `_of_variables` give, in order."""
     return [
         *(f"{s}.{view}.{stat}" for s in series for stat in _BY_VIEW for view in ALL_VIEWS),
         *(f"{s}.{name}" for s in series for name in _BY_SERIES),
@@ -142,7 +142,7 @@ def _layout(variables: Sequence[str], series: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=32)
 def _plan(variables: tuple[str, ...], names: tuple[str, ...]) -> tuple[list[str], Places]:
-    """The series that these names need, and each name's place in the layout for them."""
+    """Return the series that these names need, and each name's place in the layout for them."""
     needed = {name.partition(".")[0] for name in names if not name.endswith(_BY_VARIABLE)}
     series = [name for name in _series(variables) if name in needed] or [WET]
     places = {name: place for place, name in enumerate(_layout(variables, series))}
@@ -150,7 +150,7 @@ def _plan(variables: tuple[str, ...], names: tuple[str, ...]) -> tuple[list[str]
 
 
 def _anomalies(network: Network, record: Record, places: Places) -> Floats:
-    """The record holds the stations at `places`."""
+    """Return the record's anomalies from the normals. It holds the stations at `places`."""
     at, normals = (day_of_year(record.days)[:, None], places), network.normals
     anomalies = modelled_scale(record.values)
     anomalies -= normals.mean[at].transpose(2, 0, 1)
@@ -167,7 +167,7 @@ def _weeks(
     latest: NDArray[np.int64],
     d0: NDArray[np.int64],
 ) -> _Weeks:
-    """Each week ends on row `d0`, and knows nothing after row `latest`."""
+    """Gather each series' week that ends on row `d0`, using nothing after row `latest`."""
     _, origins, stations = latest.shape
     shape = origins, len(series), len(WEEK), stations
     weeks = _Weeks(np.empty(shape), np.empty(shape, bool), np.zeros((*shape[:2], stations)))
@@ -198,7 +198,10 @@ def _baselines(daily: NDArray[np.floating], latest: NDArray[np.int64]) -> Floats
 
 
 def _of_series(network: Network, weeks: _Weeks, places: Places, own: Places) -> list[Floats]:
-    """Blocks of [origin, feature, target], where the targets are `places[own]`."""
+    """Return the series' features as blocks of [origin, feature, target].
+
+    The targets are `places[own]`.
+    """
     weights = network.weights(places[own], places).reshape(-1, len(places)).T.astype(np.float64)
     known, shares = ~np.isnan(weeks.values), network.sites.shares(weeks.chosen, places)
     values = np.where(known, weeks.values, 0)
@@ -229,7 +232,10 @@ def _mean(total: Floats, weight: Floats) -> Floats:
 def _of_variables(
     network: Network, record: Record, origins: Days, latest: NDArray[np.int64], targets: Places
 ) -> list[Floats]:
-    """Blocks of [origin, feature, target]. The record and `latest` hold the targets alone."""
+    """Return the variables' and the setting's features, as blocks of [origin, feature, target].
+
+    The record and `latest` hold the targets alone.
+    """
     season, variable = day_of_year(origins)[:, None], np.arange(len(record.variables))
     own = [
         network.normals.mean[season, targets].swapaxes(1, 2),

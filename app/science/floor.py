@@ -28,7 +28,7 @@ _EDGES_MM = np.unique(np.geomspace(0.4, 3_000, 200).round())
 
 
 class SoFar(NamedTuple):
-    """By [day, target]; zero where there is no report."""
+    """The rain so far in the day under way, as [day, target]; zero where there is no report."""
 
     rain_mm: Floats
     share_left: Floats  # of the rain day, when the gauge was read
@@ -36,7 +36,10 @@ class SoFar(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Floored(Distribution):
-    """`log_reach` is the curve from before the report. The others have an entry for each curve."""
+    """A distribution that is raised by the rain so far.
+
+    `log_reach` is the curve from before the report. The other fields have an entry for each curve.
+    """
 
     lift_mm: Floats
     floor_mm: Floats
@@ -44,7 +47,7 @@ class Floored(Distribution):
 
     @classmethod
     def days(cls, rain: Distribution, so_far: SoFar) -> Self:
-        """From [..., lead], whose first lead is the day under way."""
+        """Put the rain so far under [..., lead] days, whose first is the day under way."""
         floor = so_far.rain_mm[..., None] * (np.arange(rain.log_reach.shape[-2]) == 0)
         share = so_far.share_left[..., None]
         amounts = floor[..., None] + TOTALS_LADDER_MM / np.maximum(share[..., None], _LEAST_SHARE)
@@ -54,7 +57,7 @@ class Floored(Distribution):
         return cls(rain.log_reach, rain.whole_mm, lift_mm=lift, floor_mm=floor, rest=rest)
 
     def under(self, totals: Distribution) -> Self:
-        """[..., span] totals that start with these days. They gain what the first did."""
+        """Raise the [..., span] totals that start with these days by what the first day gained."""
         gain = (self.mean() - super().mean())[..., :1].round(0 if self.whole_mm else 2)
         spans = totals.log_reach.shape[-2]
         return type(self)(

@@ -62,7 +62,7 @@ def gap_feature_names(variables: tuple[str, ...], source: int) -> tuple[str, ...
 def gap_features(
     names: Sequence[str], network: Network, record: Record, days: Days, targets: Places
 ) -> NDArray[np.float32]:
-    """[day, target, feature]."""
+    """Return the named features for estimating missed days, as [day, target, feature]."""
     shared, columns = _plan(tuple(names))
     table = features(shared, network, record, days, targets, Issue.EVENING)
     if len(shared) < len(names):
@@ -81,7 +81,7 @@ def _plan(names: tuple[str, ...]) -> tuple[list[str], Places]:
 def sources_at_hand(
     network: Network, record: Record, days: Days, targets: Places
 ) -> NDArray[np.int64]:
-    """Places in `SOURCES`, as [day, target]."""
+    """Return what each estimate could stand on, as [day, target] places in `SOURCES`."""
     others = network.nearest.reporting(_rain_on(record, days), targets, 1)[1]
     own = record.part(days.min().item() - DAY, days.max().item(), targets)
     known, rows = np.asarray(np.isfinite(own.values[1:]).any(axis=0)), own.rows(days)
@@ -93,11 +93,11 @@ def sources_at_hand(
 def _rain_on(record: Record, days: Days) -> Read:
     """Return a `Read` with a row for each of these days."""
     rows = record.rows(days)
-    held = (rows >= 0) & (rows < len(record.rain))
+    inside = (rows >= 0) & (rows < len(record.rain))
 
     def read(part: slice, places: Places) -> Values:
         rain = np.full((len(rows[part]), len(places)), np.nan, np.float32)
-        rain[held[part]] = record.rain[rows[part][held[part], None], places]
+        rain[inside[part]] = record.rain[rows[part][inside[part], None], places]
         return rain
 
     return read

@@ -33,7 +33,7 @@ class Gauges(Record):
     def of_amounts(
         cls, given: Record, spans: NDArray[np.float32], rained: NDArray[np.bool_]
     ) -> Self:
-        """From amounts of rain that each cover `spans` days."""
+        """Build from amounts of rain that each cover `spans` days."""
         rain = np.where(spans > 1, np.float32(np.nan), given.rain)
         wet = wet_days(rain)
         if (totals := (spans > 1) & ~np.isnan(given.rain)).any():
@@ -44,7 +44,10 @@ class Gauges(Record):
 
 @dataclass(frozen=True)
 class ObservedMonths:
-    """Arrays of [month, station]. All but the first are NaN where a missing day hides them."""
+    """Each month's observed days, rain, dry days and longest dry spell, as [month, station].
+
+    All but `days` are NaN where a missing day hides them.
+    """
 
     days: NDArray[np.int64]
     rain_mm: Floats
@@ -68,13 +71,13 @@ class ObservedMonths:
 
 
 def wet_days(rain_mm: NDArray[np.float32]) -> NDArray[np.float32]:
-    """1 if wet, 0 if dry and NaN if missing."""
+    """Return 1 where a day is wet, 0 where it is dry and NaN where it is missing."""
     wet: NDArray[np.float32] = (rain_mm >= DRY_BELOW_MM) + 0 * rain_mm
     return wet
 
 
 def added_mm(rain_mm: NDArray[np.float32]) -> Floats:
-    """[month, day, station] summed over the days that are known, without float32's dust."""
+    """Sum [month, day, station] rain over the known days, and round off float32's error."""
     return np.asarray(np.nansum(rain_mm, axis=1, dtype=np.float64)).round(3)
 
 
@@ -90,7 +93,7 @@ def _add_totals(
     start, amount, last = np.maximum(end + 1 - spans, 0), given.rain[totals], given.days[end]
 
     def covering(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """How many of these totals cover each day."""
+        """Count the chosen totals that cover each day."""
         edges = np.zeros((len(rain) + 1, rain.shape[1]), np.int64)
         np.add.at(edges, (start[chosen], place[chosen]), 1)
         np.add.at(edges, (end[chosen] + 1, place[chosen]), -1)

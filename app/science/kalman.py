@@ -12,7 +12,7 @@ STATE_SHARE = 0.5  # of the departure's variance
 
 
 def fill_latest(own: Floats, neighbours: Floats) -> Floats:
-    """The last day's anomaly: as reported, or the filter's estimate, or NaN after a long gap.
+    """Return the last day's anomaly: as reported, or else estimated, or NaN after a long gap.
 
     Both are [day, ...] anomalies, oldest first. Silent neighbours are taken as normal.
     """

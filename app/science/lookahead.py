@@ -19,7 +19,7 @@ _EVERYONE = slice(None)
 def unfinished_days(
     network: Network, origins: Days, calendar: int, issue: Issue, places: Places | slice = _EVERYONE
 ) -> NDArray[np.int64]:
-    """How many days up to the origin have not ended at the issue time.
+    """Count the days up to the origin that have not ended at the issue time.
 
     Indexed [rain day or calendar day, origin, station], for an issue made on one calendar.
     A neighbour that reads its gauge later is a day behind.
@@ -67,7 +67,7 @@ def latest_rows(
     later: timedelta = ON_TIME,
     places: Places | slice = _EVERYONE,
 ) -> NDArray[np.int64]:
-    """The record's last usable row, as [variable, origin, station].
+    """Return the record's last row that a forecast may use, as [variable, origin, station].
 
     A forecast that is made `later` than the origin's end also takes the rain days that gauges on
     other calendars have ended and reported since. The record must then run a day past the origins.

@@ -39,7 +39,7 @@ _SETTING = (f"{WET}.normal", f"{RAIN}.normal", "latitude", "longitude")
 
 
 def month_feature_names(variables: Sequence[str], model: MonthModel) -> list[str]:
-    """The first is one that the model cannot do without."""
+    """Return a month model's feature names. The first is one that it cannot do without."""
     names = {
         "neighbours": [
             *(f"{WET}.{view}.month" for view in ALL_VIEWS[1:11]),
@@ -57,7 +57,7 @@ def month_feature_names(variables: Sequence[str], model: MonthModel) -> list[str
 
 
 def anomaly_units(network: Network, months: Months, places: Places) -> Floats:
-    """What a day gains for an anomaly of 1, as [month, station, 2]: wet days, and millimetres.
+    """Return a day's gain in wet days and in mm for an anomaly of 1, as [month, station, 2].
 
     Rain's unit grows with the root of its normal, as its spread does.
     """
@@ -67,7 +67,7 @@ def anomaly_units(network: Network, months: Months, places: Places) -> Floats:
 
 
 def month_anomalies(network: Network, record: Record, months: Months, places: Places) -> Floats:
-    """[month, place, series], for wet days, rain and then the weather."""
+    """Return monthly anomalies as [month, place, series]: wet days, rain, then the weather."""
     rain, *weather = by_month(record.part(*bounds(months), places), months)
     season = day_of_year(month_days(months)[0])
     daily = np.stack([wet_days(rain), rain, *weather], axis=-1)
@@ -88,7 +88,10 @@ def month_features(
     targets: Places,
     ahead: NDArray[np.int64] | int = 0,
 ) -> NDArray[np.float32]:
-    """[month, target, feature], where each month lies so far `ahead` of the one under way."""
+    """Return the named features, as [month, target, feature].
+
+    Each month lies `ahead` months after the one under way.
+    """
     if len(targets) > TARGETS_AT_ONCE:
         parts = in_parts(targets, TARGETS_AT_ONCE)
         tables = [month_features(names, network, record, months, part, ahead) for part in parts]

@@ -35,7 +35,7 @@ _TINY = 1e-9
 
 
 def day_figures(rain: Distribution) -> Floats:
-    """[..., figure]."""
+    """Return the five additive `FIGURES` of each day's distribution, as [..., figure]."""
     reach, mean = np.exp(rain.log_reach), rain.mean()
     wet, variance = reach[..., _DRY_RUNG], np.maximum(reach @ _SQUARES - mean**2, _TINY)
     hazard = -np.log1p(_TINY - reach[..., int(rain.whole_mm)])
@@ -43,7 +43,10 @@ def day_figures(rain: Distribution) -> Floats:
 
 
 def usual_figures(normals: Normals, whole_mm: bool) -> Table:
-    """Return [day of the year, station, figure]. A station that borrows normals borrows these."""
+    """Return climatology's `day_figures`, as [day of the year, station, figure].
+
+    A station that borrows normals borrows these too.
+    """
     steps = normals.steps
     own = steps.of_trained if isinstance(steps, BorrowedTable) else steps[:]
     # A day at a time, to spare memory.
@@ -54,7 +57,7 @@ def usual_figures(normals: Normals, whole_mm: bool) -> Table:
 
 @dataclass(frozen=True)
 class Sums:
-    """Months, as arrays of [month, station]."""
+    """Each month's observed dry days and rain, and figures for the rest, as [month, station]."""
 
     dry_seen: NDArray[np.int64]
     rain_seen_mm: Floats
@@ -65,8 +68,9 @@ class Sums:
     def of(
         cls, seen: NDArray[np.float32], inside: NDArray[np.bool_], figures: Floats, scales: Floats
     ) -> Self:
-        """From `Gauges` by month, and [month, day, station, figure] arrays for the other days.
+        """Sum the observed days, and the figures of the other days, into months.
 
+        `seen` is `Gauges` by month. `figures` and `scales` are [month, day, station, figure].
         `scales` are right for a whole month. Those of spread fade to none for a single day.
         """
         rain, wet, _ = seen
@@ -88,14 +92,20 @@ class Sums:
         return self.rain_seen_mm + np.maximum(self.figures[..., RAIN_MM], 0)
 
     def dry_range(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The fewest counts that hold 80% of the chance, widened to hold the expected count."""
+        """Return the low and high ends of the 80% range of dry days.
+
+        It is the fewest counts that hold 80% of the chance, widened to hold the expected count.
+        """
         expected = self.dry_days
         variance = self.figures[..., WET_VARIANCE]
         chances = count_chances(self.open_days, expected - self.dry_seen, variance)
         ranked = -np.sort(-chances, axis=-1)
         needed = (np.cumsum(ranked, axis=-1) < RANGE).sum(axis=-1, keepdims=True)
-        held = chances >= np.take_along_axis(ranked, needed, axis=-1)
-        low, high = held.argmax(axis=-1), LONGEST_MONTH_DAYS - held[..., ::-1].argmax(axis=-1)
+        in_range = chances >= np.take_along_axis(ranked, needed, axis=-1)
+        low, high = (
+            in_range.argmax(axis=-1),
+            LONGEST_MONTH_DAYS - in_range[..., ::-1].argmax(axis=-1),
+        )
         shown = expected.round(1)
         return (
             np.minimum(self.dry_seen + low, np.floor(shown).astype(np.int64)),
@@ -111,7 +121,7 @@ class Sums:
         return self.rain_seen_mm[..., None] + rest
 
     def rain_chances(self, edges_mm: Floats) -> Floats:
-        """Of a total below the first of two edges, between them, and above the second."""
+        """Return the chances of a total below, between and above two edges."""
         none, shape, scale = self._rest()
         left = edges_mm - self.rain_seen_mm[..., None]
         up_to = none + (1 - none) * gammainc(shape, np.maximum(left, 0) / scale)
@@ -121,7 +131,7 @@ class Sums:
         return chances.round(2)
 
     def _rest(self) -> tuple[Floats, Floats, Floats]:
-        """The unobserved rain: its chance of being none, and otherwise its gamma distribution."""
+        """Return the unobserved rain's chance of being none, and its gamma shape and scale."""
         mean, variance, hazard = (
             np.maximum(self.figures[..., [figure]], _TINY)
             for figure in (RAIN_MM, RAIN_VARIANCE, HAZARD)
@@ -132,7 +142,7 @@ class Sums:
 
 
 def count_chances(days: NDArray[np.int64], mean: Floats, variance: Floats) -> Floats:
-    """The chances of 0 to 31 dry days out of `days`, in a last axis.
+    """Return the chances of 0 to 31 dry days out of `days`, in a last axis.
 
     Pólya's urn: the beta-binomial, extended to counts that vary less than a binomial's.
     """

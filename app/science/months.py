@@ -15,17 +15,17 @@ LONGEST_MONTH_DAYS = 31
 
 
 def month_range(first: date, last: date) -> Months:
-    """The months that these days fall in, and all between."""
+    """Return every month from that of `first` to that of `last`."""
     return np.arange(np.datetime64(first, "M"), np.datetime64(last, "M") + 1)
 
 
 def bounds(months: Months) -> tuple[date, date]:
-    """The first day of the first month, and the last of the last."""
+    """Return the first day of the first month, and the last day of the last."""
     return months[0].astype("M8[D]").item(), ((months[-1] + 1).astype("M8[D]") - 1).item()
 
 
 def month_of_year(times: Months | Days) -> NDArray[np.int64]:
-    """From 0, for January."""
+    """Return the month of the year, from 0 for January."""
     return times.astype("M8[M]").astype(np.int64) % YEAR_MONTHS
 
 
@@ -35,13 +35,13 @@ def lengths(months: Months) -> NDArray[np.int64]:
 
 
 def month_days(months: Months) -> tuple[Days, NDArray[np.bool_]]:
-    """31 days from each month's first as [month, day], and which of them are its own."""
+    """Return 31 days from each month's first as [month, day], and which lie in the month."""
     count = np.arange(LONGEST_MONTH_DAYS)
     return months.astype("M8[D]")[:, None] + count, count < lengths(months)[:, None]
 
 
 def by_month(record: Record, months: Months) -> NDArray[np.float32]:
-    """[variable, month, day, station]. Days past a month's end are missing."""
+    """Lay a record out as [variable, month, day, station]. Days past a month's end are missing."""
     days, inside = month_days(months)
     whole = record.between(days[0, 0].item(), days[-1, -1].item())
     return np.where(inside[..., None], whole.values[:, whole.rows(days)], np.float32(np.nan))

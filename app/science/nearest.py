@@ -23,7 +23,10 @@ _NOBODY = np.iinfo(np.int64).max
 
 
 class NearestStations:
-    """Remembers each station's nearest few, and looks further only where too few reported."""
+    """A search for the nearest stations that reported on each day.
+
+    It remembers each station's nearest few, and looks further only where too few reported.
+    """
 
     def __init__(
         self, position: Positions, eligible: Eligible, within_angle: float = np.pi

@@ -42,7 +42,7 @@ VIEWS = {
 
 
 class Network:
-    """Stations are addressed by their place in `stations`."""
+    """The stations that are forecast, each addressed by its place (index) in `stations`."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Network:
     def covering(
         cls, stations: Sequence[Station], trained: Sequence[Station], normals: Normals
     ) -> Self:
-        """Those of `stations` that are active and that the trained normals reach."""
+        """Build the network of the `stations` that are active and in reach of trained normals."""
         lenders = Lenders.of(stations, trained)
         keep = np.flatnonzero(lenders.in_reach & np.array([s.active for s in stations], bool))
         kept, lenders = [stations[place] for place in keep.tolist()], lenders.at(keep)

@@ -12,7 +12,7 @@ __all__ = ["BORROW_KM", "Normals", "Table", "modelled_scale"]
 
 
 class Table(Protocol):
-    """An array, or a `BorrowedTable`."""
+    """A table of normals: an array, or a `BorrowedTable`."""
 
     def __len__(self) -> int: ...
 
@@ -21,7 +21,7 @@ class Table(Protocol):
 
 @dataclass(frozen=True)
 class Normals:
-    """Tables whose axes 0 and 1 are the day of the year and the station.
+    """Climatology, as tables whose axes 0 and 1 are the day of the year and the station.
 
     `mean` and `spread` end in the variable, with rain as its square root. `steps` ends
     in the rung, and gives climatology through `Distribution.from_steps`. `totals` does the
@@ -46,7 +46,7 @@ class Normals:
 
 
 def modelled_scale(values: NDArray[np.float32]) -> NDArray[np.float64]:
-    """[variable, ...] values with rain as its square root, which tames its skew."""
+    """Return [variable, ...] values with rain as its square root, which reduces its skew."""
     scaled = values.astype(np.float64)
     scaled[0] = np.sqrt(scaled[0])
     return scaled

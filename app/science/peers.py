@@ -1,4 +1,4 @@
-"""Holding a gauge's reports against those of its nearest neighbours."""
+"""Comparing a gauge's reports with those of its nearest neighbours."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -31,7 +31,10 @@ _STATIONS_AT_ONCE = 500
 
 
 class Peers:
-    """On each day, a station's peers are the nearest few that reported, so silence hides none."""
+    """Each station's peers: on each day, the nearest few that reported.
+
+    So a silent neighbour does not hide the next one.
+    """
 
     def __init__(self, stations: Sequence[Station]) -> None:
         calendars = [station.calendar for station in stations]
@@ -54,16 +57,16 @@ class Peers:
         return self._nearest.reporting(read, places, PEERS)[0]
 
     def spread(self, read: Read, places: Places) -> tuple[Values, Values, Values]:
-        """The peers' lowest, median and highest, as [day, place]. NaN with fewer than two."""
+        """Return the peers' lowest, median and highest as [day, place]; NaN with fewer than two."""
         return _spread(self.values(read, places))
 
     def misdating(self, rain_mm: Values) -> NDArray[np.int8]:
-        """Return `misdating_at` every station, from [day, station] rain."""
+        """Return `misdating_at` for every station, from [day, station] rain."""
         parts = in_parts(self._everyone, _STATIONS_AT_ONCE)
         return np.concatenate([self.misdating_at(reading(rain_mm), part) for part in parts], axis=1)
 
     def misdating_at(self, rain_mm: Read, places: Places) -> NDArray[np.int8]:
-        """1 where a gauge dates its rain a day late, -1 where a day early, as [day, place].
+        """Return 1 where a gauge dates its rain a day late and -1 a day early, as [day, place].
 
         A day is judged on the `DATING_DAYS` before it, by which of its peers' days they fit.
         """
@@ -97,7 +100,10 @@ def _spread(peers: Values) -> tuple[Values, Values, Values]:
 
 
 def _recent_sum(daily: Values) -> NDArray[np.float64]:
-    """Ends two days back, so that even the peers' next day had been read."""
+    """Return each day's sum over the `DATING_DAYS` that end two days before it.
+
+    They end there so that even the peers' next day had been read.
+    """
     padded = np.pad(np.nan_to_num(daily), [(DATING_DAYS + 2, 0), (0, 0)])
     total = np.cumsum(padded, axis=0, dtype=np.float64)
     return total[DATING_DAYS:-2] - total[: -DATING_DAYS - 2]

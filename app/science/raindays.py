@@ -42,7 +42,7 @@ class Calendar(NamedTuple):
         return self._at(day + DAY, 0)
 
     def issue_time(self, origin: date, issue: Issue) -> datetime:
-        """The moment by which every period that this issue uses has ended."""
+        """Return the moment by which every period that this issue uses has ended."""
         if issue is Issue.MORNING:
             return self.rain_day_end(origin)
         return self.calendar_day_end(origin)
@@ -51,7 +51,7 @@ class Calendar(NamedTuple):
         return self.local(now).date()
 
     def last_rain_day(self, now: datetime) -> date:
-        """The latest rain day that has ended."""
+        """Return the latest rain day that has ended."""
         today = self.today(now)
         return today if self.rain_day_end(today) <= now else today - DAY
 
@@ -73,7 +73,7 @@ def day_range(first: date, last: date) -> Days:
 
 
 def day_of_year(days: Days) -> NDArray[np.int64]:
-    """The place in a 365-day year, from 0. 29 February shares 1 March's."""
+    """Return each day's place in a 365-day year, from 0. 29 February shares 1 March's."""
     years = days.astype("datetime64[Y]")
     elapsed = (days - years).astype(np.int64)
     leap = ((years + 1).astype("datetime64[D]") - years).astype(np.int64) > YEAR_DAYS

@@ -34,7 +34,10 @@ class Reports(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordReader:
-    """Masks and arrays are [day, station]. No record holds model output unless it says so."""
+    """A reader that gives the stored values in the form that each purpose needs.
+
+    Masks and arrays are [day, station]. No record holds model output unless it says so.
+    """
 
     grid: Grid
     verdicts: Verdicts = field(default_factory=Verdicts.none)
@@ -67,7 +70,7 @@ class RecordReader:
 
     @property
     def rained(self) -> Mask:
-        """Where a gauge had rain of an unknown amount."""
+        """True where a gauge had rain of an unknown amount."""
         return self._is("rained") & ~self.modelled
 
     @property
@@ -77,12 +80,12 @@ class RecordReader:
 
     @property
     def qualified(self) -> Mask:
-        """Where anything qualifies the day's rain, so that a new amount may clear it."""
+        """True where anything qualifies the day's rain, so that a new amount may clear it."""
         return self.modelled | self.trace | self._is("rained") | (self.spans > 1)
 
     @property
     def heard(self) -> Mask:
-        """Where a gauge said something of its rain, even if a reviewer then rejected it."""
+        """True where a gauge said something of its rain, even if a reviewer then rejected it."""
         return ~np.isnan(self.amounts(rejected=True).rain) | self.rained
 
     @cached_property
@@ -95,7 +98,7 @@ class RecordReader:
 
     @cached_property
     def rejected(self) -> Mask:
-        """[variable, day, station]."""
+        """True where a reviewer has rejected the value, as [variable, day, station]."""
         return self.stored.holds(self.verdicts.rejected)
 
     def amounts(self, *, rejected: bool = False) -> Record:
@@ -110,7 +113,10 @@ class RecordReader:
         return Gauges.of_amounts(self.amounts(), self.spans, self.rained)
 
     def for_forecast(self, lags: Lags) -> Reports:
-        """`lags` are the `repeats` of the values that were `observed`, with rejected ones."""
+        """Return the reports that a live forecast may use.
+
+        `lags` are the `repeats` of the values that were `observed`, with rejected ones.
+        """
         record = self.observed(rejected=True)
         return self._reports(without(record, withheld(record, lags, self.verdicts)))
 
@@ -151,7 +157,7 @@ class RecordReader:
 
 
 class RainSoFar(NamedTuple):
-    """Arrays of one shape. Both are NaN where there is no report."""
+    """Part-day rain and when it was read, as arrays of one shape; NaN without a report."""
 
     rain_mm: Floats
     as_of_s: Floats  # Unix time

@@ -19,7 +19,10 @@ _UNIX_EPOCH = date(1970, 1, 1).toordinal()
 
 @dataclass(frozen=True)
 class Readings:
-    """Parallel arrays with an entry per value. NaN says "this value is missing"."""
+    """Values with their station, day and variable, as parallel arrays.
+
+    NaN says "this value is missing".
+    """
 
     station: NDArray[np.object_]  # ids
     day: Days
@@ -28,7 +31,7 @@ class Readings:
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
-        """From (station id, day, variable, value) rows."""
+        """Build from (station id, day, variable, value) rows."""
         # Not zip(*rows), whose iterator per row keeps setting off the garbage collector.
         stations, days, variables, values = (list(map(itemgetter(i), rows)) for i in range(4))
         return cls(
@@ -60,12 +63,12 @@ class Readings:
         return sorted(set(self.station.tolist()))
 
     def station_places(self, ids: Sequence[str]) -> NDArray[np.int64]:
-        """Each value's station as a place in `ids`, or -1."""
+        """Return each value's station as a place in `ids`, or -1."""
         places = dict.fromkeys(self.station.tolist(), -1) | {id_: i for i, id_ in enumerate(ids)}
         return np.fromiter(map(places.__getitem__, self.station.tolist()), np.int64, len(self))
 
     def keys(self, ids: Sequence[str]) -> NDArray[np.int64]:
-        """A number per value that sorts by station, day and variable."""
+        """Return a number for each value that sorts by station, day and variable."""
         days = (self.day - np.datetime64(EARLIEST_DAY)).astype(np.int64)
         station_day: NDArray[np.int64] = (self.station_places(ids) << 32) + days
         return station_day * len(NAMES) + self.variable

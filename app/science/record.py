@@ -17,7 +17,10 @@ _Cells = tuple[NDArray[np.int64], ...]
 
 @dataclass(frozen=True)
 class _Layers:
-    """`values` is [variable, day, station], NaN where missing. Rain is the first variable."""
+    """Daily values in one [variable, day, station] array, with NaN where they are missing.
+
+    Rain is the first variable.
+    """
 
     first: date
     variables: Sequence[str]
@@ -32,7 +35,7 @@ class _Layers:
         return (days - np.datetime64(self.first)).astype(np.int64)
 
     def between(self, first: date, last: date) -> Self:
-        """These days alone. Those that it lacks are missing."""
+        """Return a copy of the days from `first` to `last`. Those that it lacks are missing."""
         return replace(self, first=first, values=self.values_between(first, last))
 
     def values_between(
@@ -47,13 +50,13 @@ class _Layers:
         return values
 
     def part(self, first: date, last: date, places: NDArray[np.int64]) -> Self:
-        """These days at these stations, without a copy of any others."""
+        """Return these days at these stations, without copying any others."""
         ids = [self.station_ids[place] for place in places.tolist()]
         values = self.values_between(first, last, places)
         return replace(self, first=first, station_ids=ids, values=values)
 
     def at(self, places: NDArray[np.int64], rows: slice = slice(None)) -> Self:
-        """These stations alone, on a run of rows."""
+        """Return these stations alone, on a run of rows."""
         ids = [self.station_ids[place] for place in places.tolist()]
         first = self.first + timedelta(days=int(rows.start or 0))
         return replace(
@@ -65,7 +68,7 @@ class _Layers:
         return replace(self, first=self.first + timedelta(days=row), values=self.values[:, row:])
 
     def cells(self, readings: Readings, names: Sequence[str]) -> tuple[_Cells, NDArray[np.float64]]:
-        """The places and values of those readings that fall inside, with a layer per name."""
+        """Return the indices and values of the readings that fall inside, with a layer per name."""
         layers = np.full(len(NAMES), -1)
         layers[[CODES[name] for name in names]] = range(len(names))
         layer, row = layers[readings.variable], self.rows(readings.day)
@@ -104,7 +107,7 @@ class Record(_Layers):
         return reported
 
     def holds(self, readings: Readings) -> NDArray[np.bool_]:
-        """Where it has these very values."""
+        """Say where the record has exactly these readings' values."""
         held = np.zeros(self.values.shape, bool)
         if len(readings):
             cells, given = self.cells(readings, self.variables)
@@ -126,7 +129,7 @@ class Grid(_Layers):
         return cls(first, variables, station_ids, np.full(shape, np.nan, np.float32))
 
     def updated(self, readings: Readings) -> Self:
-        """A copy with those readings that fall inside it."""
+        """Return a copy that is updated with the readings that fall inside it."""
         cells, given = self.cells(readings, (*self.variables, *RAIN_QUALIFIERS))
         values = self.values.copy()
         values[cells] = given

@@ -32,7 +32,7 @@ _ROW_BITS = 17  # holds every day since 1800
 
 
 def repeats(record: Record) -> Lags:
-    """How many days back each value's run was first seen: 1 if stuck, 0 if it is new."""
+    """Return how many days back each value's run was first seen: 1 if stuck, 0 if it is new."""
     if (count := len(record.station_ids)) > _STATIONS_AT_ONCE:
         parts = np.array_split(np.arange(count), -(-count // _STATIONS_AT_ONCE))
         return np.concatenate([repeats(record.at(part)) for part in parts], axis=-1)
@@ -52,7 +52,7 @@ def repeats(record: Record) -> Lags:
 
 
 def whole_runs(record: Record, lags: Lags) -> NDArray[np.bool_]:
-    """With hindsight: each run from its start, and through its dry spells."""
+    """Mark each repeated run in full, with hindsight: from its start, and through dry spells."""
     runs = np.zeros(lags.shape, bool)
     layers, _, places = np.nonzero(lags)
     for layer, place, lag in np.unique([layers, places, lags[lags > 0]], axis=1).T:
@@ -64,14 +64,14 @@ def whole_runs(record: Record, lags: Lags) -> NDArray[np.bool_]:
 
 
 def _count(marks: NDArray[np.bool_], days: int) -> NDArray[np.int32]:
-    """Marks in the window that ends on each day."""
+    """Count the marks in the window of `days` that ends on each day."""
     total = np.cumsum(marks, axis=0, dtype=np.int32)
     total[days:] -= total[:-days].copy()
     return total
 
 
 def _since_last_seen(values: NDArray[np.float32]) -> Lags:
-    """Days since the same `COPY_DAYS` values last came in a row, or 0."""
+    """Return the days since the same `COPY_DAYS` values last came in a row, or 0."""
     bits = (values.T + np.float32(0)).view(np.uint32).astype(np.uint64)  # the sum drops -0
     hashes = sliding_window_view(bits ^ (bits >> 16), COPY_DAYS, axis=1) @ _MIXERS
     # With its row in the low bits, a window sorts just after its last appearance.

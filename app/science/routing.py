@@ -27,13 +27,13 @@ def tier(confidence: float) -> Tier:
 
 
 def class_reaches(name: Intensity, amount_mm: float) -> bool | None:
-    """Whether rain of this class reaches an amount. None where only some of it does."""
+    """Say whether rain of this class reaches an amount, or None if only some of it does."""
     low, high = (0, *CLASS_EDGES_MM, math.inf)[CLASSES.index(name) :][:2]
     return None if low < amount_mm < high else amount_mm <= low
 
 
 def classified(chances: Sequence[float]) -> dict[str, Any]:
-    """The likeliest class and how sure it is, as they are published."""
+    """Return the likeliest class and how sure it is, as they are published."""
     confidence = max(chances)
     return {
         "class": CLASSES[chances.index(confidence)],
@@ -44,9 +44,10 @@ def classified(chances: Sequence[float]) -> dict[str, Any]:
 
 
 def route(confidence: float, heavy_chance: float, *, informed: bool) -> Route:
-    """`auto` needs confidence, little risk and current reports behind it.
+    """Return `auto` for a confident forecast of little risk, and otherwise `review`.
 
-    Without the last, a network that fell silent in winter would send an automatic "no rain".
+    `auto` also needs current reports behind it. Without them, a network that fell silent in winter
+    would send an automatic "no rain".
     """
     safe = tier(confidence) == "high" and heavy_chance < LOW_HEAVY_CHANCE
     return "auto" if safe and informed else "review"

@@ -1,4 +1,4 @@
-"""How good forecasts were."""
+"""Scores of how good forecasts were."""
 
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ RESAMPLES = 1_000
 
 
 def crps(observed_mm: Floats, deciles_mm: Floats) -> Floats:
-    """The continuous ranked probability score, as twice the deciles' mean pinball loss."""
+    """Return the continuous ranked probability score, as twice the deciles' mean pinball loss."""
     levels = np.array(DECILES)
     error = observed_mm[..., None] - deciles_mm
     score: Floats = 2 * np.maximum(levels * error, (levels - 1) * error).mean(axis=-1)
@@ -21,19 +21,22 @@ def crps(observed_mm: Floats, deciles_mm: Floats) -> Floats:
 
 
 def skill(score: Floats, reference: Floats) -> Floats:
-    """The share of the reference's error that a forecast removes."""
+    """Return the share of the reference's error that a forecast removes."""
     return (reference - score) / np.where(reference > 0, reference, np.inf)
 
 
 def skill_interval(ours: Floats, reference: Floats, share: float) -> Floats:
-    """From each block's summed errors. Neighbours and following days share their weather."""
+    """Return a bootstrap interval for skill, from each block's summed errors.
+
+    Whole blocks are resampled, since neighbours and following days share their weather.
+    """
     draws = np.random.default_rng(0).integers(len(ours), size=(RESAMPLES, len(ours)))
     skills = skill(ours[draws].sum(axis=-1), reference[draws].sum(axis=-1))
     return np.quantile(skills, [(1 - share) / 2, (1 + share) / 2])
 
 
 class Contingency(NamedTuple):
-    """Warnings against what happened."""
+    """Counts of warnings against what happened: hits, misses and false alarms."""
 
     hits: int
     misses: int

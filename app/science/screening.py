@@ -32,7 +32,7 @@ class Verdicts:
 
 
 def withheld(record: Record, lags: Lags, verdicts: Verdicts) -> Mask:
-    """Rejected values, and repeated ones that nobody has accepted.
+    """Mark the values that models may not see: rejected ones, and repeats not yet accepted.
 
     Reported rain counts until a person rejects it: dropping it could silence a warning.
     """
@@ -47,14 +47,20 @@ def without(record: Record, *masks: Mask) -> Record:
 
 
 def for_hindcast(record: Record, peers: Peers, verdicts: Verdicts) -> Record:
-    """What a live service would have used. It could not have had rain that is dated early."""
+    """Return the record as a live service would have used it.
+
+    It could not have had rain that is dated early.
+    """
     mask = withheld(record, repeats(record), verdicts)
     mask[0] |= (peers.misdating(record.rain) < 0) & ~record.holds(verdicts.accepted)[0]
     return without(record, mask)
 
 
 def faults_in_hindsight(record: Record, peers: Peers) -> dict[str, Mask]:
-    """What training leaves out, by check. It has no reviewer, and can see each fault's start."""
+    """Return masks of the values that training leaves out, by check.
+
+    Training has no reviewer, and can see each fault's start.
+    """
     lags, shift = repeats(record), peers.misdating(record.rain)
     stuck = whole_runs(record, lags * (lags == 1))
     faults = {"stuck": stuck, "copied": whole_runs(record, lags * (lags > 1)) & ~stuck}
@@ -68,7 +74,7 @@ def faults_in_hindsight(record: Record, peers: Peers) -> dict[str, Mask]:
 
 
 def _coming(marks: Mask, days: int) -> Mask:
-    """Whether a mark lies in so many days, from each day on."""
+    """Say for each day whether a mark lies in the `days` days that start with it."""
     before = np.cumsum(np.pad(marks, [(1, days - 1), (0, 0)]), axis=0)
     coming: Mask = before[days:] > before[:-days]
     return coming

@@ -26,7 +26,7 @@ _MOST_SOURCES = 128
 
 
 def simulate(stations: Sequence[Station], first: date, last: date, seed: int = 0) -> Readings:
-    """Every station's rain, temperature, humidity and sunshine, by station and then day."""
+    """Simulate each station's rain, temperature, humidity and sunshine, by station then day."""
     random = np.random.default_rng(seed)
     days = day_range(first, last)
     shape = len(days), len(stations)

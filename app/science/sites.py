@@ -52,7 +52,10 @@ class _Cells(NamedTuple):
 
 
 class Sites:
-    """A group is the stations of one site that share a calendar."""
+    """The assignment of stations to sites, and of each site's weight to its reports.
+
+    A group is the stations of one site that share a calendar.
+    """
 
     def __init__(
         self, position: Positions, calendar_of: Places, trained: Mask, unregistered: Positions

@@ -22,14 +22,20 @@ LIMIT = 3.09
 
 
 def running_totals(rain_mm: Floats) -> Floats:
-    """[month, station] to [month, station, scale]. A missing month leaves its totals missing."""
+    """Sum [month, station] rain over each of `SCALES`, as [month, station, scale].
+
+    A missing month leaves its totals missing.
+    """
     padded = np.pad(rain_mm, [(SCALES[-1] - 1, 0), (0, 0)], constant_values=np.nan)
     latest_first = sliding_window_view(padded, SCALES[-1], axis=0)[..., ::-1]
     return np.cumsum(latest_first, axis=-1)[..., np.array(SCALES) - 1]
 
 
 def fit_spi(totals_mm: Floats, months: Months) -> Floats:
-    """[month of the year, station, scale, parameter]; zeros where the record is too thin."""
+    """Fit SPI's parameters, as [month of the year, station, scale, parameter].
+
+    They are zeros where the record is too thin.
+    """
     fitted = np.zeros((YEAR_MONTHS, *totals_mm.shape[1:], len(PARAMETERS)))
     for month in range(YEAR_MONTHS):
         sample = totals_mm[month_of_year(months) == month]
@@ -46,7 +52,7 @@ def fit_spi(totals_mm: Floats, months: Months) -> Floats:
 
 
 def spi(totals_mm: Floats, months: Months, fitted: Floats) -> Floats:
-    """[month, station, scale]; NaN where a total or its fit is missing."""
+    """Return the index as [month, station, scale], with NaN where a total or its fit is missing."""
     no_rain, shape, scale = np.moveaxis(fitted[month_of_year(months)], -1, 0)
     below = gammainc(shape, totals_mm / np.where(scale > 0, scale, np.nan))
     index: Floats = ndtri(no_rain + (1 - no_rain) * below).clip(-LIMIT, LIMIT)

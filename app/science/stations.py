@@ -22,7 +22,7 @@ _timezones = cache(available_timezones)
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without its case, spaces and punctuation."""
+    """Return a name without its case, spaces and punctuation, for matching."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     # Marks stay: they are Bangla's vowels.
     return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")

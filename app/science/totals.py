@@ -18,13 +18,13 @@ _GRID, _GRIDS = np.arange(6), 3
 
 
 def over_spans(daily: NDArray[np.floating]) -> Floats:
-    """[..., day] to sums as [..., span]. A missing day makes its totals missing."""
+    """Sum [..., day] values over each span, as [..., span]. A missing day hides its totals."""
     # Rounded, so that tenths held as float32 add up to the rung that they reach.
     return np.cumsum(daily, axis=-1, dtype=np.float64)[..., _LAST_DAYS].round(5)
 
 
 def usual_steps(normals: Normals, days: Days, places: NDArray[np.int64]) -> Floats:
-    """Climatology of the totals after each day, as [..., span, rung]."""
+    """Return the climatology of the totals after each day, as [..., span, rung] log odds."""
     row, past = np.divmod(day_of_year(days), NORMALS_EVERY_DAYS)
     share, table = (past / NORMALS_EVERY_DAYS)[..., None], normals.totals
     steps: Floats = (1 - share) * table[row, places] + share * table[(row + 1) % len(table), places]
@@ -32,13 +32,13 @@ def usual_steps(normals: Normals, days: Days, places: NDArray[np.int64]) -> Floa
 
 
 def total_terms(mean_mm: Floats, normal_mm: Floats) -> Floats:
-    """Calibration's inputs as [..., span, term], from the days' means and normals."""
+    """Return the calibration's inputs as [..., span, term], from the days' means and normals."""
     expected, normal = (np.sqrt(over_spans(daily) / SPANS) for daily in (mean_mm, normal_mm))
     return terms(expected - normal, normal)
 
 
 def total_distribution(steps: Floats, days: Distribution) -> Distribution:
-    """Calibrated steps, made to agree with the days that they add up."""
+    """Return the totals' distribution from calibrated steps, made to agree with their days."""
     mean_mm, daily = over_spans(days.mean()), days.log_exceedance(TOTALS_LADDER_MM)
     wettest = np.maximum.accumulate(daily, axis=-2)[..., _LAST_DAYS, :]
     # The far tail keeps its odds, or a sliver of chance out there could carry the whole mean.
