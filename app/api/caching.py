@@ -26,7 +26,10 @@ class Encoded:
     def of(
         cls, body: bytes, media_type: str, tag: str, modified_s: int, *, dated: bool = True
     ) -> Self:
-        """`dated` says that no two versions share a second, so that a date can validate."""
+        """Build the full and the 304 answers for a body.
+
+        `dated` says that no two versions share a second, so that a date can validate.
+        """
         headers = {
             "ETag": f'"{tag}"',
             "Last-Modified": formatdate(modified_s, usegmt=True),
@@ -38,12 +41,15 @@ class Encoded:
 
     @classmethod
     def by_content(cls, body: bytes, media_type: str, modified_s: int | None = None) -> Self:
-        """For a resource that can change twice in a second, so that only its tag can validate."""
+        """Build the answers with a hash of the body as the ETag, which alone can validate.
+
+        This suits a resource that can change twice in a second.
+        """
         tag = hashlib.sha256(body).hexdigest()[:20]
         return cls.of(body, media_type, tag, modified_s or int(time.time()), dated=False)
 
     def answer(self, headers: Headers) -> Response:
-        response = self.not_modified if self._is_held(headers) else self.full
+        response = self.not_modified if self._client_is_current(headers) else self.full
         if self.modified_s <= (now_s := time.time()):
             return response
         # After a burst, a version's second may lie ahead, and RFC 9110, 8.8.2.1 forbids sending
@@ -52,7 +58,7 @@ class Encoded:
         early.headers["Last-Modified"] = formatdate(int(now_s), usegmt=True)
         return early
 
-    def _is_held(self, headers: Headers) -> bool:
+    def _client_is_current(self, headers: Headers) -> bool:
         # RFC 9110, 13.2.2: with If-None-Match, If-Modified-Since is ignored.
         if tags := headers.get("if-none-match"):
             return self.etag in tags or tags == "*"

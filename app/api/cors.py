@@ -19,10 +19,11 @@ _PREFLIGHT = {
 
 
 class AllowOpenReads:
-    """Middleware. An answer that needed a key is not shared, and no page may send one.
+    """Middleware that lets pages on any site read the answers that need no key.
 
-    Starlette's own would share every route. It also marks an answer only if the request names an
-    origin, so a proxy could cache one without the mark.
+    An answer that needed a key is not shared, and no page may send one. Starlette's own middleware
+    would share every route. It also marks an answer only if the request names an origin, so a proxy
+    could cache one without the mark.
     """
 
     def __init__(self, app: ASGIApp) -> None:

@@ -1,4 +1,4 @@
-"""What routes take from a request: the forecast_cache, a station's name, dates and JSON bodies."""
+"""What routes take from a request: the forecast cache, a station's name, dates and JSON bodies."""
 
 import asyncio
 import json
@@ -79,7 +79,7 @@ async def json_bytes(request: Request, body: AsyncIterator[bytes]) -> bytes:
 
 
 async def sniffed(request: Request) -> tuple[bool, AsyncIterator[bytes]]:
-    """Whether the body is JSON, which `curl -d` sends as a form, and the body."""
+    """Return whether the body is JSON, which `curl -d` labels as a form, and the body's stream."""
     stream, start = request.stream(), b""
     if "json" in request.headers.get("content-type", "").partition(";")[0].lower():
         return True, stream
@@ -95,7 +95,10 @@ async def sniffed(request: Request) -> tuple[bool, AsyncIterator[bytes]]:
 
 
 async def _body(request: Request) -> bytes:
-    """Read here, not by FastAPI, so that the key is checked first and the size as it grows."""
+    """Read the request's body within the size limit.
+
+    FastAPI does not read it, so that the key is checked first and the size as it grows.
+    """
     return await json_bytes(request, request.stream())
 
 
@@ -134,7 +137,7 @@ def parse_fields(body: bytes) -> dict[str, Any]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Otherwise the last of two values for one field would silently win."""
+    """Build a JSON object, refusing a repeated field, whose last value would silently win."""
     if len(pairs) > MAX_FIELDS:
         raise TooLargeError(f"a JSON object may hold {MAX_FIELDS} fields")
     fields = dict(pairs)
@@ -152,7 +155,10 @@ def validate(schema: TypeAdapter[T], value: object) -> T:
 
 
 def validate_each(schema: TypeAdapter[T], values: object) -> list[T]:
-    """Stops at a page of faults: listing a million would take seconds and gigabytes."""
+    """Validate each item of a JSON list.
+
+    It stops at a page of faults: listing a million would take seconds and gigabytes.
+    """
     if not isinstance(values, list):
         raise InvalidError("the body should be a JSON list")
     items: list[T] = []
@@ -174,7 +180,7 @@ def json_response(content: object) -> Response:
 
 
 def documented_body(schema: dict[str, Any], **examples: object) -> dict[str, Any]:
-    """The OpenAPI entry for a body that a route reads as `RawBody`."""
+    """Return the OpenAPI entry for a body that a route reads as `RawBody`."""
     named = {name: {"value": value} for name, value in examples.items()}
     content = {"application/json": {"schema": schema, "examples": named}}
     return {"requestBody": {"required": True, "content": content}}

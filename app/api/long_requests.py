@@ -16,7 +16,10 @@ T = TypeVar("T")
 async def run_for(
     request: Request, queue: Literal["writes", "exports"], task: Callable[[Runtime], T]
 ) -> T:
-    """Run a task once the request's body is read. A queue runs one at a time, for its memory."""
+    """Run a task in its own process, and cancel it if the client hangs up.
+
+    Call it once the request's body is read. A queue runs one task at a time, to bound memory.
+    """
 
     async def in_turn() -> T:
         async with request.app.state.long_tasks[queue]:

@@ -15,7 +15,7 @@ _taken: dict[str, dict[str, bool]] = {}
 
 
 def given_parameters(request: Request) -> list[tuple[str, str]]:
-    """Leave out names that start with `_`, which clients add to get past caches."""
+    """Return the query parameters, but for cache-busting ones, whose names start with `_`."""
     return [pair for pair in request.query_params.multi_items() if not pair[0].startswith("_")]
 
 

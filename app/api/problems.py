@@ -101,7 +101,10 @@ def explain(error: Exception) -> Response:
 
 
 def _allowed_methods(request: Request) -> list[str]:
-    """Starlette names only those of the first route that has the path."""
+    """Return every method that the request's path takes.
+
+    Starlette names only those of the first route that has the path.
+    """
     scope = {
         "type": "http",
         "path": request.scope["path"],

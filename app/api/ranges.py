@@ -75,7 +75,10 @@ LastMonth = Annotated[_IsoMonth | None, Query(alias="to", description="By defaul
 def months_between(
     first: str | None, last: str | None, today: dt.date, most: int | None = None
 ) -> Months:
-    """A range may run on into the future, which is left off, but may not start there."""
+    """Return the months that `from` and `to` ask for.
+
+    A range may run on into the future, which is left off, but may not start there.
+    """
     this_month, earliest = f"{today:%Y-%m}", f"{EARLIEST_DAY:%Y-%m}"
     check_order(first, last, earliest)
     if first and first > this_month:

@@ -32,7 +32,10 @@ def answer(document: BaseModel, form: Sheet) -> Response:
 
 
 def as_csv(schema: type[BaseModel], body: bytes) -> bytes:
-    """The schema's last field is the list. Nested names are joined by `_`, and null is empty."""
+    """Convert a JSON document to CSV, with a row for each item of the list in its last field.
+
+    Nested names are joined by `_`, and null is empty.
+    """
     *shared, (listed,) = _paths(schema)
     columns = list(_paths(get_args(schema.model_fields[listed].annotation)[0]))
     document = orjson.loads(body)

@@ -1,4 +1,4 @@
-"""`brishti backup` and `brishti restore`."""
+"""The `brishti backup` and `brishti restore` commands."""
 
 from functools import partial
 from pathlib import Path

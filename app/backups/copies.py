@@ -1,4 +1,4 @@
-"""A backup is one SQLite file, whichever database it came from."""
+"""Making and restoring backups. A backup is one SQLite file, whichever database it came from."""
 
 import os
 from contextlib import closing
@@ -23,7 +23,7 @@ _COUNTED_FROM = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def back_up(settings: Settings, file: Path, progress: Progress) -> int:
-    """Of one moment, while the service goes on. Gives the count of values."""
+    """Copy a snapshot of the store to `file` while the service runs. Return the count of values."""
     if file.exists():
         raise ConflictError(f"{file} exists already")
     if not settings.database_url and not (settings.home.expanduser() / SQLITE_FILE).exists():
@@ -43,7 +43,10 @@ def back_up(settings: Settings, file: Path, progress: Progress) -> int:
 
 
 def restore(settings: Settings, file: Path, progress: Progress, *, replace: bool) -> int:
-    """In one transaction. `file` may also be a SQLite store, of this release or an earlier one."""
+    """Replace the store with a backup in one transaction, and return the count of values.
+
+    `file` may also be a SQLite store, of this release or an earlier one.
+    """
     file.open("rb").close()  # for a plain word on a missing file
     store = Database.at(settings.database_address, settings.home)
     store.migrate()

@@ -78,7 +78,10 @@ def carry_over(connection: sa.Connection, before: Outlasting) -> None:
 
 
 def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress) -> int:
-    """Give the count of values. `source` must be a snapshot, and `target` a write transaction."""
+    """Replace the rows of `target` with those of `source`, and return the count of values.
+
+    `source` must be a snapshot, and `target` a write transaction.
+    """
     count = 0
     for table in reversed(metadata.sorted_tables):
         target.execute(table.delete())

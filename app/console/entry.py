@@ -37,7 +37,7 @@ def post_grid(
     form: Form,
     columns: Columns = "model",
 ) -> Response:
-    """Nothing is stored until every changed cell is sound, and each suspect one is confirmed."""
+    """Store the grid's changes, once every cell is sound and each suspect one is confirmed."""
     forecast_cache, language, caller = (
         visit.forecast_cache,
         visit.language,

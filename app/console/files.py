@@ -33,9 +33,9 @@ def get_form(visit: Reader) -> Response:
 
 @router.post("/console/files")
 async def post_files(visit: Observer) -> Response:
-    """It stores only the very files and options whose dry run the form has shown.
+    """Show an upload's dry run, or import it if the form has shown that very dry run.
 
-    They are sent again for that, since the next request may reach another replica.
+    The files and options are sent again for that, since the next request may reach another replica.
     """
     request, form = visit.request, dict[str, str]()
     if visit.form:

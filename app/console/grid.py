@@ -68,14 +68,17 @@ class Grid:
         return groups
 
     def period(self, calendar: Calendar, variable: str) -> tuple[datetime, datetime]:
-        """The same moment twice, for a value taken at the reading."""
+        """Return the local start and end of a variable's period on this day.
+
+        They are the same moment for a value taken at the reading.
+        """
         period = VARIABLES[variable].period
         end = calendar.calendar_day_end if period is Period.CALENDAR_DAY else calendar.rain_day_end
         first = self.day if period is Period.READING else self.day - DAY
         return calendar.local(end(first)), calendar.local(end(self.day))
 
     def changes(self, language: Language) -> list[Row]:
-        """Of the cells that were changed to something. Those that cannot be read get a fault."""
+        """Return rows for the cells that were changed to a value. Unreadable cells get a fault."""
         rows: list[Row] = []
         for line in self.lines:
             for cell in line.cells:

@@ -15,14 +15,14 @@ class Language:
 
     @cached_property
     def catalogue(self) -> dict[tuple[str | None, str], str]:
-        """By context and English text."""
+        """The translations, by context and English text."""
         if self.code == "en":
             return {}
         with Path(__file__).with_name(f"{self.code}.po").open("rb") as file:
             return {(m.context, str(m.id)): str(m.string) for m in read_po(file) if m.id}
 
     def say(self, text: str, /, **values: object) -> str:
-        """Plain text, which templates then escape."""
+        """Translate a text and fill in its values, as plain text that templates then escape."""
         text = self.catalogue.get((None, text)) or text
         spelled = {
             k: self.number(v) if isinstance(v, int | float) else v for k, v in values.items()
@@ -40,7 +40,7 @@ class Language:
         return f"{round(value, digits) + 0.0:{sign}.{digits}f}".translate(self._digits)
 
     def percent(self, chance: float | None) -> str:
-        """Rounding never makes a chance look like a certainty."""
+        """Format a chance as a percentage, never rounding it to look like a certainty."""
         if chance is None:
             return self.number(None)
         mark = "<" if chance < 0.005 else ">" if chance > 0.995 else ""
@@ -64,5 +64,5 @@ LANGUAGES = {
 
 
 def marked(text: str) -> str:
-    """Marks text that is translated later, so that the catalogue's check finds it."""
+    """Mark text that is translated later, so that the catalogue's check finds it."""
     return text

@@ -52,7 +52,10 @@ class Map:
         self.rule = round(self.rule_km / _DEGREE_KM * per_degree, 1)
 
     def labels(self, texts: dict[str, str]) -> Iterator[Label]:
-        """By station id, the most important first. One that finds no room is left out."""
+        """Place the stations' labels, leaving out any that finds no room.
+
+        `texts` are by station id, the most important first.
+        """
         if len(self.places) > MOST_NAMED:
             return
         taken = [
@@ -95,5 +98,5 @@ class Map:
 
 @cache
 def _countries() -> list[Floats]:
-    with np.load(COUNTRIES) as held:
-        return np.split(held["steps"].cumsum(axis=1).T / 100, held["sizes"].cumsum()[:-1])
+    with np.load(COUNTRIES) as arrays:
+        return np.split(arrays["steps"].cumsum(axis=1).T / 100, arrays["sizes"].cumsum()[:-1])

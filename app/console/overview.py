@@ -75,7 +75,7 @@ class Snapshot(NamedTuple):
 
 
 class Snapshots:
-    """The page's body, drawn once for each change and each way of looking at it."""
+    """A cache of the overview's body, drawn once for each change and each set of options."""
 
     def __init__(self) -> None:
         self._drawing = threading.Lock()
@@ -85,10 +85,10 @@ class Snapshots:
 
     def body(self, snapshot: Snapshot, *choices: Any) -> Markup:
         with self._drawing:
-            held = self._snapshot
-            if held is None or held.register is not snapshot.register:
+            previous = self._snapshot
+            if previous is None or previous.register is not snapshot.register:
                 self._map = Map([s for s in snapshot.register if s.id in snapshot.covered])
-            if held != snapshot:
+            if previous != snapshot:
                 self._body.cache_clear()
             self._snapshot = snapshot
             return self._body(*choices)
@@ -157,7 +157,10 @@ async def get_overview(
 
 
 def active_alerts(visit: Visit, station_id: str | None = None) -> list[Alert] | None:
-    """The gravest first. None where they cannot be known, which must not read as none."""
+    """Return the active alerts, the gravest first.
+
+    Returns None where they cannot be known, which must not be shown as no alerts.
+    """
     monitor: JobMonitor = visit.request.app.state.monitor
     if not monitor.keeps_up:
         return None

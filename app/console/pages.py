@@ -32,7 +32,7 @@ _HEADERS = {
 
 @cache
 def assets() -> dict[str, tuple[bytes, str]]:
-    """By name: the content, and an address that changes with it."""
+    """Return each static file by name: its content, and an address that changes with it."""
     contents = {path.name: path.read_bytes() for path in STATIC.iterdir()}
     return {
         name: (body, f"/console/static/{name}?v={hashlib.sha256(body).hexdigest()[:10]}")

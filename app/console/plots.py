@@ -80,7 +80,7 @@ class Plot:
 
 
 def round_steps(values: Iterable[float], least: float) -> list[float]:
-    """About five, that hold the values, zero and `least`."""
+    """Return about five round axis steps that span the values, zero and `least`."""
     every = [0, least, *values]
     rough = (max(every) - min(every)) / 5
     power = 10 ** math.floor(math.log10(rough))

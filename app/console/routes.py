@@ -38,7 +38,7 @@ def install(app: FastAPI) -> None:
 
 
 def _failure_page(request: Request, error: Exception) -> Response | None:
-    """For a browser that asked for one of the console's pages."""
+    """Return an error page if a browser asked for a console page, and otherwise None."""
     if "text/html" not in request.headers.get("accept", "") or not is_console(request.url.path):
         return None
     visit: Visit = getattr(request.state, "visit", Visit(request, language_of(request)))

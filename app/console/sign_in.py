@@ -1,4 +1,4 @@
-"""Trading a key for a cookie."""
+"""Signing in with an API key, in exchange for a session cookie, and signing out."""
 
 import re
 import secrets

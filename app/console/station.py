@@ -156,7 +156,10 @@ def _months_plot(language: Language, months: Sequence[OutlookMonth]) -> Plot:
 
 
 def _parts(day: ExplainedDay) -> list[dict[str, Any]]:
-    """Largest first. Bars run from the middle of their row, in percent of its width."""
+    """Return a bar for each part of a day's explanation, the largest first.
+
+    Bars run from the middle of their row, in percent of its width.
+    """
     rain, heavy = day.rain_mm.parts, day.heavy_chance.parts
     per_mm = 48 / max(*map(abs, rain.values()), 0.5)
     return [

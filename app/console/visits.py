@@ -62,7 +62,10 @@ class Visit:
         return self.caller
 
     def token(self, salt: str = "") -> str:
-        """For forms. It is salted anew each time, so that a page's gzipped size tells nothing."""
+        """Return a CSRF token for a form.
+
+        It is salted anew each time, so that a page's gzipped size tells nothing.
+        """
         salt = salt or secrets.token_hex(8)
         return f"{salt}.{signed(self.secret, salt)}"
 
@@ -72,7 +75,7 @@ class Visit:
             raise ForbiddenError("the form is not from this sign-in")
 
     def link(self, **changes: object) -> str:
-        """This page's address, with other options."""
+        """Return this page's address, with these query options changed."""
         query = {k: v for k, v in self.request.query_params.items() if k not in ("lang", "done")}
         query_string = urlencode(query | changes)
         return self.request.url.path + "?" * bool(query_string) + query_string
@@ -101,7 +104,7 @@ def language_of(request: Request) -> Language:
 
 
 async def arrive(request: Request) -> Visit:
-    """Every page's first step."""
+    """Build a request's `Visit`, with its caller, language and form. Every page starts here."""
     form = {}
     if request.method == "POST":
         _require_own_site(request)
@@ -167,7 +170,10 @@ Reviewer = Annotated[Visit, Depends(_holding(Role.REVIEWER))]
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    """Read before the sender is known, so that a lapsed sign-in does not lose what was typed."""
+    """Read a URL-encoded form's fields.
+
+    They are read before the sender is known, so that a lapsed sign-in does not lose what was typed.
+    """
     most_mb = 20 if request.cookies.get(SESSION_COOKIE) else 1
     chunks = within_limit(request, request.stream(), most_mb * 10**6, f"{most_mb} MB")
     text = b"".join([chunk async for chunk in chunks]).decode(errors="replace")
