@@ -42,11 +42,9 @@ class Intake:
     """Stores reports. Those that arrive together share a transaction, and its wait for the disk."""
 
     def __init__(self, forecast_cache: ForecastCache, on_stored: Callable[[], None]) -> None:
-        self._forecast_cache, self._runtime, self._on_stored = (
-            forecast_cache,
-            forecast_cache.runtime,
-            on_stored,
-        )
+        self._forecast_cache = forecast_cache
+        self._runtime = forecast_cache.runtime
+        self._on_stored = on_stored
         self._waiting: deque[_Request] = deque()
         self._storing = threading.Lock()
 

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import pytest
 
 from app.api.inputs import MAX_BODY_BYTES, MAX_OBSERVATIONS
+from app.forecasts.cache import ForecastCache
 from app.observations.schemas import Observation
-from app.reports import intake
 from app.science.variables import VARIABLES
 from tests.helpers import STATIONS, ok, refused
 
@@ -155,15 +155,16 @@ def test_limits_on_size(service):
     assert counts(ok(full)) == (MAX_OBSERVATIONS, 0, 0)
 
 
-def test_a_fault_while_issuing_stores_nothing(service, monkeypatch):
-    monkeypatch.setattr(intake, "issue", None)
+def test_a_fault_while_issuing_loses_no_report(service, monkeypatch):
+    monkeypatch.setattr(ForecastCache, "reissue", None)
     failing = service.admin.post(
         PATH, json={"date": DAY, "rain_mm": 1}, headers={"Connection": "close"}
     )
     refused(failing, 500)
-    assert service.observations() == []
+    assert len(service.observations()) == 1
     monkeypatch.undo()
-    assert service.report("dhaka", date=DAY, rain_mm=1)["forecast"]["stations_reported"] == 1
+    again = service.report("dhaka", date=DAY, rain_mm=1)
+    assert (counts(again), again["forecast"]["stations_reported"]) == ((0, 0, 1), 1)
 
 
 @pytest.mark.parametrize("limit", [1, 3, 100])

@@ -14,7 +14,7 @@ from app.imports.readers.sources import expand, naming, texts
 from app.imports.readers.table import Table, Titles, read_table
 from app.science.stations import Register, Station, distances_km, name_key
 
-BMD_REGISTER = Path(__file__).parents[1] / "bundled" / "stations.csv"
+BMD_REGISTER = Path(__file__).parents[2] / "bundled" / "stations.csv"
 
 # Lists of one network round their positions, and differ by less than this.
 SAME_GAUGE_KM = 1.0
