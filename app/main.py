@@ -122,7 +122,7 @@ def create_app(runtime: Runtime) -> FastAPI:
 
 
 def worker(runtime: Runtime | None = None) -> FastAPI:
-    """What each of `brishti serve`'s processes runs."""
+    """Build the application that each of `brishti serve`'s processes runs."""
     tune_process()
     app = create_app(runtime or Runtime(load_settings()))
     gc.freeze()  # or each full collection would walk every imported library, and stall requests

@@ -102,10 +102,10 @@ class Runtime:
                 register = station_queries.load(connection)
                 forecaster = Forecaster(bundle, register.stations)
                 ids, needed = forecaster.network.ids, lookback(forecaster.estimator)
-                live = RecordCache(ids, bundle.manifest.variables, needed, self.clock)
+                record_cache = RecordCache(ids, bundle.manifest.variables, needed, self.clock)
                 if view and view.restore_number == tokens.restore_number:
-                    live.take_over(view.record_cache)
-                view = self._view = View(*key, register, forecaster, live)
+                    record_cache.take_over(view.record_cache)
+                view = self._view = View(*key, register, forecaster, record_cache)
         return view
 
     def current_view(self) -> View:
@@ -116,7 +116,7 @@ class Runtime:
         return (activation_queries.stack(connection) or [SHIPPED])[-1]
 
     def bundle(self, connection: Connection) -> Bundle:
-        """The one to serve. The old one stays until its successor has loaded."""
+        """Return the bundle to serve. The old one stays until its successor has loaded."""
         pinned = self.settings.models
         version = str(pinned) if pinned else self.active_version(connection)
         with self._changing:

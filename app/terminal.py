@@ -71,7 +71,7 @@ def run(commands: typer.Typer) -> None:
 
 
 def progress(items: Sequence[T], doing: str) -> Iterable[T]:
-    """A bar on standard error, so that output stays fit for pipes."""
+    """Show a progress bar on standard error, so that output stays fit for pipes."""
     return track(items, doing, console=Console(stderr=True))
 
 

@@ -176,14 +176,19 @@ class _Evaluation:
         return sorted(review_queries.unfinished(connection, self.ids, self.now.date() - DAY))
 
     def _changes(self, active: Sequence[Alert], decided: Sequence[Review]) -> Iterator[Alert]:
-        live = {(alert.rule, alert.station): alert for alert in active if not alert.drill}
+        active_by_key = {(alert.rule, alert.station): alert for alert in active if not alert.drill}
         decisions: dict[str, dict[date, Reviewed]] = defaultdict(dict)
         for review in decided:
             decisions[review.station][review.date] = review.decisions[-1]
-        looks = list(self._looks({station for _, station in live} | decisions.keys()))
+        looks = list(self._looks({station for _, station in active_by_key} | decisions.keys()))
         looked = {(rule.id, self.ids[row]) for rule, _, row in looks}
-        for (rule, windows, row), moment in zip(looks, self._moments(looks, live), strict=True):
-            alert, decided_days = live.get((rule.id, self.ids[row])), decisions[self.ids[row]]
+        for (rule, windows, row), moment in zip(
+            looks, self._moments(looks, active_by_key), strict=True
+        ):
+            alert, decided_days = (
+                active_by_key.get((rule.id, self.ids[row])),
+                decisions[self.ids[row]],
+            )
             with_decisions = replace(moment, decisions=decided_days)
             yield from advance(alert, rule, self.evidence, windows, row, with_decisions)
 
@@ -195,7 +200,7 @@ class _Evaluation:
                 yield with_status(alert, "cancelled", "rule", self.now)
 
     def _moments(
-        self, looks: Sequence[_Look], live: Mapping[tuple[str, str], Alert]
+        self, looks: Sequence[_Look], active_by_key: Mapping[tuple[str, str], Alert]
     ) -> Iterator[Moment]:
         """Yield what each look comes with: its forecast, the heavy rain near it, and doubts."""
         if not looks:
@@ -216,7 +221,7 @@ class _Evaluation:
         if leaning := {id_: row for id_, row in rows.items() if doubts_near[id_]}:
             undoubted = recent.evidence_without(chain(*doubts_near.values()), undoubted, leaning)
         for rule, _, row in looks:
-            id_, alert = self.ids[row], live.get((rule.id, self.ids[row]))
+            id_, alert = self.ids[row], active_by_key.get((rule.id, self.ids[row]))
             if id_ in leaning and rule.id not in without_doubts:
                 without_doubts[rule.id] = Windows.of(rule, undoubted).firing_rows()
             yield Moment(
@@ -230,7 +235,7 @@ class _Evaluation:
             )
 
     def _looks(self, with_alert_or_decision: set[str]) -> Iterator[_Look]:
-        """Where a rule fires, or applies to one of these stations."""
+        """Return the evidence where a rule fires, or applies to one of these stations."""
         for rule in rulebook.load(self.connection).values():
             applies = rulebook.applies_to(rule)
             rows = [row for row, s in enumerate(self.stations) if s.active and applies(s)]

@@ -26,7 +26,7 @@ _COSTLY_AT_ONCE = 2
 
 
 class PollShortcut:
-    """Middleware. It only ever gives the answer that the route would give."""
+    """Middleware that answers polls from memory, with just what their route would answer."""
 
     def __init__(self, app: ASGIApp, polls: Polls, monitor: JobMonitor) -> None:
         self.app, self.polls, self.monitor = app, polls, monitor

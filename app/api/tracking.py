@@ -32,7 +32,7 @@ _series = cache(REQUESTS.labels)
 
 
 class Track:
-    """Middleware. Writes and faults are logged, and reads only at the debug level."""
+    """Middleware that counts requests, and logs writes and faults. Reads are logged as debug."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app, self._prefix, self._numbers = app, secrets.token_hex(4).encode(), count(1)
@@ -70,7 +70,7 @@ class Track:
 
 @lru_cache(maxsize=1)
 def _date(second: int) -> tuple[bytes, bytes]:
-    """uvicorn's own `Date` can be a second old, and so come before a new `Last-Modified`."""
+    """Return a `Date` header. uvicorn's can be a second old, and so precede `Last-Modified`."""
     return b"date", formatdate(second, usegmt=True).encode()
 
 

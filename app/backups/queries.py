@@ -90,8 +90,8 @@ def replace_all(source: sa.Connection, target: sa.Connection, progress: Progress
         for part in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in part])
             if table is record_blocks:
-                held = [Block(row["station_id"], row["number"], row["body"]) for row in part]
-                count += int((~rows_of(held)[0]["replaced"]).sum())
+                blocks_read = [Block(row["station_id"], row["number"], row["body"]) for row in part]
+                count += int((~rows_of(blocks_read)[0]["replaced"]).sum())
         dialects.continue_ids(target, table)
     return count
 

@@ -28,7 +28,7 @@ def in_time(calendar: Calendar, origin: date, issue: Issue, now: datetime) -> bo
 
 
 def archived(outcome: Outcome) -> NDArray[np.void]:
-    """[day, target]."""
+    """Return the figures to archive, as an array indexed by [day, target]."""
     figures, both = np.zeros(outcome.coverage.age.shape, ARCHIVED), (outcome.rain, outcome.normal)
     figures["deciles_mm"] = np.stack([rain.quantiles(DECILES) for rain in both], axis=2)
     figures["chances"] = np.stack([rain.exceedance(THRESHOLDS_MM) for rain in both], axis=2)

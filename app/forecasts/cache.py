@@ -20,7 +20,7 @@ _FORECASTS_AT_ONCE = 200
 
 
 class ForecastCache:
-    """`view` and `forecasts` are replaced whole, so readers need no lock."""
+    """The live forecasts. `view` and `forecasts` are replaced whole, so readers need no lock."""
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime, self.view = runtime, runtime.current_view()
@@ -33,7 +33,7 @@ class ForecastCache:
 
     @property
     def cut_off(self) -> bool:
-        """The store fails, or has kept this worker waiting."""
+        """Say whether the store fails, or has kept this process waiting."""
         return not self.ticker.healthy or time.monotonic() - self._read_at_s > PATIENCE_S
 
     def current(self, station_id: str) -> Issued | None:
@@ -53,7 +53,7 @@ class ForecastCache:
         return start_s - CLOCK_SKEW_S <= self.runtime.clock().timestamp() < end_s
 
     def register(self) -> Register:
-        """For work that uses the store anyway: it knows a station changed a moment ago."""
+        """Return the stations as the store has them now, so with one that was just changed."""
         if self.runtime.current_view() is not self.view:
             self.refresh()
         return self.view.register
@@ -70,15 +70,15 @@ class ForecastCache:
     def show(self, issued: Iterable[Issued]) -> None:
         """Take forecasts from the store, unless later ones are here already."""
         with self._showing:
-            held, covered = self.forecasts, self.view.forecaster.network.places
+            shown, covered = self.forecasts, self.view.forecaster.network.places
             later = {
                 new.station_id: new
                 for new in issued
                 if new.station_id in covered
-                and ((old := held.get(new.station_id)) is None or _rank(old) < _rank(new))
+                and ((old := shown.get(new.station_id)) is None or _rank(old) < _rank(new))
             }
             if later:
-                self.forecasts = held | later
+                self.forecasts = shown | later
                 self.generation += 1
 
     def refresh(self) -> None:

@@ -68,7 +68,7 @@ def compose(
     now: datetime,
     wanted: tuple[date, Issue] | None = None,
 ) -> Iterator[Composed]:
-    """These stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
+    """Yield these stations' forecasts at `now`: the latest issue, unless another is `wanted`."""
     network, names = view.forecaster.network, view.manifest.members
     for calendar, prediction in predictions(view, reports, annotations, ids, now, wanted):
         day, targets, issue = prediction.days[0].item(), prediction.targets, prediction.issue
@@ -124,7 +124,7 @@ def compose(
 
 
 def next_change(calendar: Calendar, stale_after: timedelta, now: datetime) -> datetime:
-    """When the clock alone may next change a forecast: rollover, midnight or a report due."""
+    """Return when the clock may next change a forecast: rollover, midnight or a report due."""
     return min(
         calendar.rain_day_end(calendar.last_rain_day(now) + DAY),
         calendar.calendar_day_end(calendar.today(now)),

@@ -29,7 +29,7 @@ _MOST_TRIES = 5
 
 
 class Account(Document):
-    """`normal` and the `parts` add up to `forecast`."""
+    """A forecast figure and its causes: `normal` and the `parts` add up to `forecast`."""
 
     normal: float
     parts: dict[Group, float]
@@ -49,7 +49,7 @@ class ExplainedDay(Document):
 
 
 class Explanation(Document):
-    """The fields before `days` are those of the forecast that it explains."""
+    """Why a forecast departs from normal. The fields before `days` are the forecast's."""
 
     station: str
     revision: int
@@ -63,7 +63,7 @@ class Explanation(Document):
 
 
 class Explainer:
-    """Keeps each station's latest, encoded."""
+    """Explains live forecasts, and keeps each station's latest explanation."""
 
     def __init__(self, forecast_cache: ForecastCache) -> None:
         self._forecast_cache, self._working = forecast_cache, threading.Lock()
@@ -98,7 +98,7 @@ class Explainer:
 def _explained(
     view: View, reports: Reports, station: Station, issued: Issued, now: dt.datetime
 ) -> Explanation | None:
-    """None unless the forecast was issued from this record."""
+    """Explain a forecast, or return None if it was not issued from this record."""
     forecaster, place = view.forecaster, view.forecaster.network.places[station.id]
     forecast = Forecast.model_validate_json(issued.body)
     ((_, prediction),) = predictions(view, reports, Annotations(), [station.id], now)
@@ -140,14 +140,14 @@ def _explained(
 
 
 def _figures(rain: Distribution, chosen: Floats) -> Floats:
-    """[row, ahead, figure]: the mean, the chance of heavy rain, and that of the chosen class."""
+    """Return the mean and the chances of heavy rain and of the class, as [row, ahead, figure]."""
     classes = -np.diff(rain.exceedance(CLASS_EDGES_MM), axis=-1, prepend=1, append=0)
     its = classes[:, np.arange(len(chosen)), chosen.astype(np.int64)]
     return np.stack([rain.mean(), classes[..., -1], its], axis=-1)
 
 
 def _account(normal: float, parts: dict[Group, float], forecast: float, digits: int) -> Account:
-    """The largest part takes up what rounding leaves, so that the published figures add up."""
+    """Round the parts. The largest takes up the remainder, so that the figures add up."""
     normal, rounded = round(normal, digits), {g: round(part, digits) for g, part in parts.items()}
     largest = max(parts, key=lambda group: abs(parts[group]))
     if parts[largest]:

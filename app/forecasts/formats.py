@@ -55,7 +55,7 @@ def _json(bodies: Sequence[bytes], view: View) -> bytes:
 
 
 def _geojson(bodies: Sequence[bytes], view: View) -> bytes:
-    """The day under way is also flat, as map programs want it."""
+    """Write GeoJSON, with the day under way also as flat properties for map programs."""
     known = [
         forecast | dict(zip(_DAY_COLUMNS, next(_days(forecast)), strict=True))
         for forecast in map(orjson.loads, bodies)

@@ -11,7 +11,7 @@ from app.science.raindays import EARLIEST_DAY, Issue
 
 
 def hindcast(runtime: Runtime, name: str, origin: date, which: Issue) -> Composed:
-    """What the service would have said at that issue's time, from today's record."""
+    """Return what the service would have said at an issue's time, from today's record."""
     with runtime.database.read() as connection:
         view, now = runtime.view(connection), runtime.clock()
         station = view.register.find(name)

@@ -9,7 +9,7 @@ from app.forecasts.queries import Issued
 
 
 def held_over(issued: Issued, now: datetime) -> Issued | None:
-    """With its age, and without the days that have ended. None once they all have."""
+    """Add a forecast's age, and drop the days that have ended. Return None if all have."""
     forecast, members = orjson.loads(issued.body), orjson.loads(issued.members)
     age = now - datetime.fromisoformat(forecast["issued_at"])
     forecast["age_seconds"] = max(math.floor(age.total_seconds()), 0)

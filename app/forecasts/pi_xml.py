@@ -19,7 +19,7 @@ _DAILY = {"unit": "second", "multiplier": "86400"}
 
 
 def pi_xml(bodies: Sequence[bytes], view: View) -> bytes:
-    """A series for each station's mean, and each quantile. They are not ensemble members."""
+    """Write a series for each station's mean and each quantile. They are not ensemble members."""
     root, forecasts = (
         Element("TimeSeries", xmlns=NAMESPACE, version="1.14"),
         [*map(orjson.loads, bodies)],

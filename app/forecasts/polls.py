@@ -100,7 +100,7 @@ class Polls:
 
 
 def as_part(part: Content, forecast: bytes, members: bytes, outlook: bytes) -> bytes:
-    """What a poll asks for, from what was issued."""
+    """Return the part of an issued forecast that a poll asks for."""
     if part is Content.FORECAST:
         return forecast
     if part is Content.MEMBERS:

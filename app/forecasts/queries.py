@@ -11,7 +11,7 @@ from app.platform.tables import forecasts
 
 
 class Status(NamedTuple):
-    """Times are Unix seconds, which a poll can compare without building a datetime."""
+    """A stored forecast's revision and validity. Times are Unix seconds, quick to compare."""
 
     valid_from_s: float
     valid_to_s: float  # when the clock alone may change it
@@ -47,7 +47,7 @@ def statuses(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Status]
 
 
 def load(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Issued]:
-    """Leave out one that a migration or a restore has voided, until it is issued again."""
+    """Load forecasts, without any that a migration or a restore has voided."""
     rows = connection.execute(_WHOLE, {"ids": ids}) if ids else ()
     return {row[0]: Issued(row[0], Status(*row[1:-4]), *row[-4:]) for row in rows if row.digest}
 

@@ -105,7 +105,7 @@ class Forecast(Document):
 
 
 class Stamp(Document):
-    """Which forecast."""
+    """The fields that identify a forecast."""
 
     revision: int
     origin: dt.date
@@ -114,7 +114,7 @@ class Stamp(Document):
 
 
 def with_members(body: bytes, members: bytes) -> bytes:
-    """An encoded forecast, with each day's estimates by member added."""
+    """Add each day's estimates by member to an encoded forecast."""
     forecast = orjson.loads(body)
     for day, estimates in zip(forecast["days"], orjson.loads(members), strict=True):
         day["members"] = estimates

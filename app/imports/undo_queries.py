@@ -91,21 +91,23 @@ class UndoDraft:
         before = blocks.decode(blocks.at(connection, keys))
         after = _apply_again(before[~np.isin(before.readings.day, its.day)], others)
 
-        held = before.readings[~before.replaced & np.isin(before.submission, self._submission_ids)]
+        imported = before.readings[
+            ~before.replaced & np.isin(before.submission, self._submission_ids)
+        ]
         now = after[~after.replaced]
-        both = held.keys([station_id]), now.readings.keys([station_id])
+        both = imported.keys([station_id]), now.readings.keys([station_id])
         _, was, back = np.intersect1d(*both, assume_unique=True, return_indices=True)
-        repeated = now[back[held.value[was] == now.readings.value[back]]]
+        repeated = now[back[imported.value[was] == now.readings.value[back]]]
         import_of = {each.submission_id: each.import_id for each in others if each.import_id}
 
         def imports_in(versions: Versions, number: int) -> set[int]:
             senders = versions.submission[blocks.numbers_of(versions.readings.day) == number]
             return {import_of[id_] for id_ in np.unique(senders).tolist() if id_ in import_of}
 
-        held_in = blocks.numbers_of(held.day)
+        imported_blocks = blocks.numbers_of(imported.day)
         for key, encoded in blocks.encode(after, keys).items():
-            restored = int((held_in[was] == key[1]).sum())
-            removed = int((held_in == key[1]).sum()) - restored
+            restored = int((imported_blocks[was] == key[1]).sum())
+            removed = int((imported_blocks == key[1]).sum()) - restored
             undone = Undone(restored, removed, imports_in(repeated, key[1]))
             self._blocks[key] = _Block(encoded, undone, imports_in(after, key[1]))
 

@@ -63,7 +63,7 @@ def _work(
 
 
 def _end_with_the_server() -> None:
-    """Nobody would be told of what it stored."""
+    """Exit when the server dies, since nobody would be told of what this process stored."""
     server = multiprocessing.parent_process()
     assert server
     server.join()

@@ -21,7 +21,7 @@ _OWN_WRITES_S = 3  # by then, the workers have seen to a write
 
 
 class JobMonitor:
-    """It also notices when no worker is running the jobs."""
+    """Finishes due jobs for a request, and notices when no worker is running them."""
 
     def __init__(self, forecast_cache: ForecastCache) -> None:
         self.forecast_cache, self.runtime = forecast_cache, forecast_cache.runtime
@@ -33,12 +33,12 @@ class JobMonitor:
 
     @property
     def behind(self) -> bool:
-        """Whether this process has just written, and has not caught up since."""
+        """Say whether this process has just written, and has not caught up since."""
         return time.monotonic() < self._behind_until_s
 
     @property
     def keeps_up(self) -> bool:
-        """Whether the stored alerts can be trusted. An old list would read as fair weather."""
+        """Say whether the stored alerts can be trusted. An old list would read as fair weather."""
         waits = self.waited_s(Kind.REPORT), self.waited_s(Kind.ALERTS)
         return not self.forecast_cache.cut_off and max(waits) < STALL_S
 

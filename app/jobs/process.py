@@ -33,7 +33,7 @@ def tune_process() -> None:
 
 
 def prepare_jobs(runtime: Runtime) -> None:
-    """Before a start: settings may have changed, and a killed worker may have left things held."""
+    """Free and ask for every job: settings may have changed, or a worker have been killed."""
     scratch.remove_abandoned()
     with runtime.database.write() as connection:
         job_queue.release_all(connection)

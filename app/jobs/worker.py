@@ -54,7 +54,7 @@ def run_batch(runtime: Runtime, selection: Selection) -> int:
 
 
 class Worker:
-    """Alerts, forecasts and deliveries each have a thread, so that none waits for another."""
+    """Runs alerts, forecasts and deliveries, each in a thread so that none waits for another."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._deliveries = runtime, DeliveryWorker(runtime)

@@ -29,7 +29,7 @@ class Graph:
         self.figures = silence.shape[1]
 
     def run(self, rows: NDArray[np.float32]) -> Floats:
-        """[row, figure, lead]."""
+        """Run the model, and return its output as [row, figure, lead]."""
         # A lone row takes another route through matrix products, and its last bit would differ.
         batch = rows.repeat(2, axis=0) if len(rows) == 1 else rows
         output = self._session.run(None, {self._input.name: batch})[0][: len(rows)]

@@ -24,7 +24,7 @@ _WHOLE = np.array([v.kind is not float for v in VARIABLES.values()])
 
 
 def impossible(readings: Readings, register: Register, now: datetime) -> Causes:
-    """Values that must not be stored."""
+    """Return the cause for each value that must not be stored, by its row."""
     causes = dict(_out_of_bounds(readings)) | dict(_out_of_time(readings, register, now))
     keys = readings.keys(readings.station_ids())
     sound = _without(np.arange(len(readings)), causes)
@@ -73,7 +73,7 @@ def _out_of_time(
 
 
 def _conflicts(readings: Readings, keys: NDArray[np.int64], rows: NDArray[np.int64]) -> Causes:
-    """Every copy of a value that is given twice and differs: neither can be preferred."""
+    """Find every copy of a value that is given twice and differs: neither can be preferred."""
     rows = rows[np.argsort(keys[rows], kind="stable")]
     key, value = keys[rows], np.nan_to_num(readings.value[rows], nan=np.inf)
     clashing = key[1:][(key[1:] == key[:-1]) & (value[1:] != value[:-1])]
@@ -100,7 +100,7 @@ def _contradictions(readings: Readings, keys: NDArray[np.int64], rows: NDArray[n
 def _pairs(
     readings: Readings, keys: NDArray[np.int64], one: str, other: str
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The places of two variables' values on the days that have both."""
+    """Return the rows of two variables' values on the days that have both."""
     ones, others = (np.flatnonzero(readings.variable == CODES[name]) for name in (one, other))
     if not len(ones) or not len(others):
         return ones[:0], others[:0]

@@ -32,7 +32,7 @@ _STATIONS_AT_ONCE = 500
 
 
 class Snapshot(NamedTuple):
-    """What live forecasts are made from. It never changes."""
+    """The screened record that live forecasts are made from. It never changes."""
 
     reports: Reports
     inputs: int  # it holds every change to the store up to this one
@@ -40,7 +40,7 @@ class Snapshot(NamedTuple):
 
 
 class RecordCache:
-    """Only the stations that have changed are read and screened again."""
+    """The recent record. Only the stations that have changed are read and screened again."""
 
     def __init__(
         self, ids: Sequence[str], variables: Sequence[str], lookback: timedelta, clock: Clock
@@ -87,7 +87,7 @@ class RecordCache:
             return self._read(self._grid, variables, first, last)
 
     def _days(self) -> tuple[date, date]:
-        """Whole blocks, so that the days held seldom move."""
+        """Return the first and last day to keep. They span whole blocks, and so seldom move."""
         today = self._clock().date()
         first = blocks.number_of(today - SCREENED_LOOKBACK - _ZONE_SLACK)
         last = blocks.number_of(today + _ZONE_SLACK)

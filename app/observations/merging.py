@@ -23,7 +23,7 @@ _QUALIFIERS = [CODES[name] for name in ("trace", "rained", "rain_days")]
 
 
 class Outcome(IntEnum):
-    """A day's or a line's is the highest of its values'."""
+    """What storing a value did. A day or a line takes the highest of its values' outcomes."""
 
     UNCHANGED = 0
     KEPT = 1  # the stored value stays
@@ -32,7 +32,7 @@ class Outcome(IntEnum):
 
 
 class Merge(NamedTuple):
-    """Arrays are by given value."""
+    """The result of a merge, in arrays with an item for each given value."""
 
     outcome: NDArray[np.int8]
     before: Floats
@@ -43,20 +43,20 @@ class Merge(NamedTuple):
 
 
 def merge(given: Readings, stored: Readings, protected: Readings) -> Merge:
-    """`given` is sorted, with no repeats. `protected` is among `stored`, and is not replaced."""
+    """Merge sorted, distinct values into the stored ones, leaving the `protected` in place."""
     ids = given.station_ids()
     keys, old = given.keys(ids), stored.keys(ids)
     days, old_days = station_days(keys), station_days(old)
     _, ours, theirs = np.intersect1d(keys, old, True, return_indices=True)
-    held, before = np.zeros(len(given), bool), np.full(len(given), np.nan)
-    held[ours], before[ours] = True, stored.value[theirs]
+    is_stored, before = np.zeros(len(given), bool), np.full(len(given), np.nan)
+    is_stored[ours], before[ours] = True, stored.value[theirs]
 
     # A day holds readings or model output, never both.
     modelled, stand_in = is_model_output(given), is_model_output(stored)
     present = ~np.isnan(stored.value)
     ousted = stand_in & present & _among(old_days, days[~modelled])
     replacing = _among(days, old_days[ousted])
-    differs = ~np.isclose(given.value, before, 0, 0, equal_nan=True) | (replacing & held)
+    differs = ~np.isclose(given.value, before, 0, 0, equal_nan=True) | (replacing & is_stored)
     kept = modelled & _among(days, old_days[present & ~stand_in])
     if len(protected):
         statements = (replace(r, variable=_STATEMENT[r.variable]) for r in (given, protected))
@@ -68,10 +68,10 @@ def merge(given: Readings, stored: Readings, protected: Readings) -> Merge:
     cleared.value[:] = np.nan
     cleared_by = np.searchsorted(days, station_days(cleared.keys(ids)))
     outcome = np.select(
-        [differs & held, differs, kept], [Outcome.CORRECTED, Outcome.STORED, Outcome.KEPT]
+        [differs & is_stored, differs, kept], [Outcome.CORRECTED, Outcome.STORED, Outcome.KEPT]
     ).astype(np.int8)
     outcome[cleared_by] = np.where(kept[cleared_by], Outcome.KEPT, Outcome.CORRECTED)
-    return Merge(outcome, before, differs & ~held, differs & held, cleared, cleared_by)
+    return Merge(outcome, before, differs & ~is_stored, differs & is_stored, cleared, cleared_by)
 
 
 def _contradicted(given: Readings, stored: Readings, ids: Sequence[str]) -> Readings:

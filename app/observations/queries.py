@@ -70,8 +70,8 @@ def days_between(
 
 def reporting(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
     """Return those of these stations that have any value."""
-    held = sa.select(_block.station_id).where(_block.station_id.in_(ids))
-    return sorted(connection.scalars(held.where(_block.first_day.is_not(None)).distinct()))
+    with_blocks = sa.select(_block.station_id).where(_block.station_id.in_(ids))
+    return sorted(connection.scalars(with_blocks.where(_block.first_day.is_not(None)).distinct()))
 
 
 def latest_first(connection: sa.Connection, station_id: str) -> Iterator[Readings]:
@@ -84,11 +84,11 @@ def latest_first(connection: sa.Connection, station_id: str) -> Iterator[Reading
 def variables_held(
     connection: sa.Connection, ids: Sequence[str], first: date, last: date
 ) -> set[str]:
-    held: set[int] = set()
+    codes: set[int] = set()
     for id_ in ids:
         readings = load(connection, [id_], first, last)
-        held.update(np.unique(readings.variable[~np.isnan(readings.value)]).tolist())
-    return {NAMES[code] for code in held}
+        codes.update(np.unique(readings.variable[~np.isnan(readings.value)]).tolist())
+    return {NAMES[code] for code in codes}
 
 
 def history(connection: sa.Connection, station_id: str, day: date) -> list[Change]:

@@ -17,7 +17,7 @@ from app.science.variables import RAIN, SO_FAR
 def read_record(
     connection: Connection, ids: Sequence[str], variables: Sequence[str], first: date, last: date
 ) -> RecordReader:
-    """`variables` starts with rain."""
+    """Read these stations' days from the store. `variables` must start with rain."""
     grid = queries.load_grid(connection, ids, variables, first, last)
     return RecordReader(grid, verdict_queries.standing(connection, first, last))
 

@@ -71,13 +71,13 @@ class Observation(BaseModel):
         return self
 
     def numbers(self) -> dict[str, float | None]:
-        """The fields that were given, as the store holds them."""
+        """Return the fields that were given, as the store holds them."""
         given = {name: getattr(self, name) for name in VARIABLES if name in self.model_fields_set}
         return given | {"as_of": self.as_of.timestamp()} if self.as_of else given
 
 
 def as_posted(name: str, value: float | None, calendar: Calendar) -> Any:
-    """A stored number in its field's own type."""
+    """Convert a stored number to its field's own type."""
     if value is None:
         return None
     if name == "as_of":

@@ -133,7 +133,7 @@ def hold_snapshot(connection: sa.Connection) -> None:
 
 
 def continue_ids(connection: sa.Connection, table: sa.Table) -> None:
-    """After rows were inserted with their ids. SQLite needs no telling."""
+    """Move a table's next id past those of rows inserted with theirs. SQLite does so itself."""
     if connection.dialect.name != "sqlite" and (id_ := table.autoincrement_column) is not None:
         sequence = sa.func.pg_get_serial_sequence(table.name, id_.name)
         following = sa.func.coalesce(sa.func.max(id_), 0) + 1
@@ -141,7 +141,7 @@ def continue_ids(connection: sa.Connection, table: sa.Table) -> None:
 
 
 def copy_sqlite_file(source: Path, target: Path) -> None:
-    """With whatever is still in its write-ahead log."""
+    """Copy a SQLite file, with whatever is still in its write-ahead log."""
     try:
         with closing(sqlite3.connect(source)) as given, closing(sqlite3.connect(target)) as copy:
             given.backup(copy)

@@ -29,7 +29,7 @@ class Kind(StrEnum):
 
 
 class Priority(IntEnum):
-    """Stored as the time at which a job is due, so these come before any that the clock sets."""
+    """How pressing a job is. It is stored as the due time, so it precedes any of the clock's."""
 
     OBSERVED = 0  # the station has just reported
     ALERTED = 1  # its alert may lean on another's report
@@ -178,11 +178,11 @@ def lease(connection: sa.Connection, selection: Selection, most: int) -> Lease:
     return taken
 
 
-def release(connection: sa.Connection, held: Lease) -> bool:
+def release(connection: sa.Connection, taken: Lease) -> bool:
     """End a lease, and say whether it was still held. If not, another worker has the jobs."""
-    chosen = {"of_kind": held.kind, "ids": held.station_ids, "held_by": held.holder}
+    chosen = {"of_kind": taken.kind, "ids": taken.station_ids, "held_by": taken.holder}
     released = connection.execute(_RELEASE, chosen | {"by": "", "until": 0.0})
-    return released.rowcount == len(held.station_ids)
+    return released.rowcount == len(taken.station_ids)
 
 
 def release_all(connection: sa.Connection) -> None:

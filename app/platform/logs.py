@@ -24,7 +24,7 @@ class JsonLines(logging.Formatter):
 
 
 def configuration(*, every_request: bool) -> dict[str, Any]:
-    """For `dictConfig`. Other libraries say only what is wrong: httpx would log webhooks' URLs."""
+    """Return a `dictConfig`. Other libraries log only faults: httpx would log webhooks' URLs."""
     return {
         "version": 1,
         "disable_existing_loggers": False,

@@ -8,7 +8,7 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def add(parent: Element, **texts: object) -> None:
-    """A child for each name, in order. None is left out."""
+    """Add a child element for each name, in order, unless its value is None."""
     for tag, text in texts.items():
         if text is not None:
             SubElement(parent, tag).text = _FORBIDDEN.sub("\ufffd", str(text))

@@ -23,7 +23,7 @@ class Tokens(NamedTuple):
 
     @property
     def restore_cursor(self) -> int:
-        """Every event's cursor from before the last restore lies below this."""
+        """Return a cursor above that of every event from before the last restore."""
         return self.restore_number * CURSORS_A_COUNT
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
-    """SQLite drops offsets, so times go in as UTC and come out marked so."""
+    """A column for times. SQLite drops offsets, so they go in as UTC and come out marked so."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True

@@ -24,7 +24,7 @@ class Ticker:
         self._step, self._woken = step, threading.Event()
 
     def wake(self) -> None:
-        """Do not wait for the next tick."""
+        """Run the step now, without waiting for the next tick."""
         self._woken.set()
 
     @contextmanager

@@ -34,14 +34,14 @@ _DAY_EXTREMES = ("temp_min_c", "temp_max_c")
 
 
 def list_flags(runtime: Runtime, name: str | None, first: date, last: date) -> list[Flag]:
-    """Of one station, or of all."""
+    """List the flags of one station, or of all."""
     with runtime.database.read() as connection:
         view = runtime.view(connection)
         ids = [view.register.find(name).id] if name else [s.id for s in view.register if s.active]
-        held = observation_queries.days_between(connection, ids, first, last)
+        span = observation_queries.days_between(connection, ids, first, last)
         return sorted(
             flag
-            for start, end in (_stretches(*held) if held else ())
+            for start, end in (_stretches(*span) if span else ())
             for flag in _flags(connection, view, ids, JUDGED, start, end, _NOTHING)
         )
 
@@ -134,7 +134,7 @@ def _plain(reader: RecordReader, peers: Peers, places: Places, first: date) -> l
 def _of_rain_so_far(
     reader: RecordReader, places: Places, first: date, check: Callable[[RecordReader], list[Flag]]
 ) -> list[Flag]:
-    """Rain so far, on days without a total, is doubted where that total would be."""
+    """Flag rain so far, on days without a total, where such a total would be flagged."""
     own, unfinished = reader.at(
         places, slice((first - reader.grid.first).days, None)
     ).so_far_as_rain()
@@ -162,6 +162,6 @@ def _with_coming(connection: Connection, stored: RecordReader, coming: Readings)
     if clearing.any():
         batch = coming[clearing]
         batch = batch[np.unique(batch.keys(batch.station_ids()), return_index=True)[1]]
-        held = blocks.decode(blocks.at(connection, blocks.keys_of(batch))).present
-        cleared = merge(batch, held, _NOTHING).cleared
+        present = blocks.decode(blocks.at(connection, blocks.keys_of(batch))).present
+        cleared = merge(batch, present, _NOTHING).cleared
     return replace(stored, grid=stored.grid.updated(Readings.join([cleared, coming])))

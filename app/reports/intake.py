@@ -119,7 +119,7 @@ def load_record(runtime: Runtime, readings: Readings, source: str) -> Tally:
 
 
 def _draft(connection: Connection, requests: Sequence[_Request]) -> Draft:
-    """No two of the requests may share a station."""
+    """Work out what the requests would change. No two of them may share a station."""
     days = [request.readings.day for request in requests]
     sources = [
         Submission(request.source, its.min().item(), its.max().item())

@@ -22,7 +22,7 @@ class Flag(Document):
 
 
 class Receipt(Document):
-    """Counts are of observations, each one station's day."""
+    """What a request stored. Counts are of observations, each one station's day."""
 
     stored: int
     corrected: int

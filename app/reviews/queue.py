@@ -38,13 +38,13 @@ class Requeued(NamedTuple):
 
 
 def requeue(
-    held: Sequence[queries.Stored], current: Mapping[str, Plain], settled: set[str], now: datetime
+    stored: Sequence[queries.Stored], current: Mapping[str, Plain], settled: set[str], now: datetime
 ) -> Requeued:
     """Bring the `held` reviews in step with the `current` forecasts.
 
     Only stations in `settled` may join the queue.
     """
-    known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in held}
+    known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in stored}
     changed: list[Review] = []
     requested: list[Review] = []
     for id_ in settled:
@@ -86,12 +86,12 @@ def decide(
         days = {each["date"]: each for each in forecast["days"]}
         if day not in days:
             raise FieldError.at("date", f"the forecast covers {min(days)} to {max(days)}")
-        figures, held = (
+        figures, stored = (
             _figures(forecast, days[day]),
             queries.unfinished(connection, [station.id], day),
         )
         review = _opened(station.id, figures, [], now)
-        if body := next((row.body for row in held if row.day == day), None):
+        if body := next((row.body for row in stored if row.day == day), None):
             earlier = Review.model_validate_json(body)
             review.requested_at, review.decisions = earlier.requested_at, earlier.decisions
         if len(review.decisions) >= MAX_DECISIONS:

@@ -43,10 +43,10 @@ class _Layers:
     ) -> NDArray[np.float32]:
         """Copy these days' values, at `places` alone if they are given."""
         start, days = (first - self.first).days, max((last - first).days + 1, 0)
-        held = self.values[:, max(start, 0) : max(start + days, 0)]
-        held = held if places is None else _columns(held, places)
-        values = np.full((len(held), days, held.shape[2]), np.nan, np.float32)
-        values[:, max(-start, 0) :][:, : held.shape[1]] = held
+        inside = self.values[:, max(start, 0) : max(start + days, 0)]
+        inside = inside if places is None else _columns(inside, places)
+        values = np.full((len(inside), days, inside.shape[2]), np.nan, np.float32)
+        values[:, max(-start, 0) :][:, : inside.shape[1]] = inside
         return values
 
     def part(self, first: date, last: date, places: NDArray[np.int64]) -> Self:
@@ -101,18 +101,18 @@ class Record(_Layers):
     def reported(self, first: date, last: date, layers: slice = slice(None)) -> NDArray[np.bool_]:
         """Say where these days have a value, as [variable, day, station], copying no values."""
         start, days = (first - self.first).days, (last - first).days + 1
-        held = self.values[layers, max(start, 0) : max(start + days, 0)]
-        reported = np.zeros((len(held), days, held.shape[2]), bool)
-        reported[:, max(-start, 0) :][:, : held.shape[1]] = ~np.isnan(held)
+        inside = self.values[layers, max(start, 0) : max(start + days, 0)]
+        reported = np.zeros((len(inside), days, inside.shape[2]), bool)
+        reported[:, max(-start, 0) :][:, : inside.shape[1]] = ~np.isnan(inside)
         return reported
 
     def holds(self, readings: Readings) -> NDArray[np.bool_]:
         """Say where the record has exactly these readings' values."""
-        held = np.zeros(self.values.shape, bool)
+        matches = np.zeros(self.values.shape, bool)
         if len(readings):
             cells, given = self.cells(readings, self.variables)
-            held[cells] = self.values[cells] == given.astype(np.float32)
-        return held
+            matches[cells] = self.values[cells] == given.astype(np.float32)
+        return matches
 
 
 class Grid(_Layers):

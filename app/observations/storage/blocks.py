@@ -127,7 +127,7 @@ def changed_since(connection: sa.Connection, version: int) -> set[Key]:
 def save(
     connection: sa.Connection, encoded: Mapping[Key, Encoded], version: int, new_ids: Sequence[int]
 ) -> None:
-    """`new_ids` are those that the pending submissions have been given."""
+    """Save blocks. `new_ids` are the ids that their pending submissions have been given."""
     rows = []
     for (station_id, number), block in encoded.items():
         ids = [

@@ -31,7 +31,7 @@ _SUBMIT = submissions.insert().returning(submissions.c.id, sort_by_parameter_ord
 
 @dataclass
 class Tally:
-    """Observations, each one station's day, by `Outcome`."""
+    """Counts of observations, each one station's day, by `Outcome`."""
 
     unchanged: int = 0
     kept: int = 0
@@ -156,14 +156,16 @@ def applied(
 ) -> tuple[Versions, Merge]:
     """Return the versions with a sorted batch merged in. It has a submission for each value."""
     nearby = np.flatnonzero(np.isin(versions.readings.day, batch.day))
-    held = versions[nearby]
-    merged = merge(batch, held.present, _corrected_by_hand(held) if keep_corrections else _NOTHING)
+    stored = versions[nearby]
+    merged = merge(
+        batch, stored.present, _corrected_by_hand(stored) if keep_corrections else _NOTHING
+    )
     written = merged.inserts | merged.updates
     new = Readings.join([batch[written], merged.cleared])
     replaced = versions.replaced.copy()
     if merged.updates.any() or len(merged.cleared):
         ids = batch.station_ids()
-        replaced[nearby] |= np.isin(held.readings.keys(ids), new.keys(ids))
+        replaced[nearby] |= np.isin(stored.readings.keys(ids), new.keys(ids))
     senders = np.concatenate([submission_ids[written], submission_ids[merged.cleared_by]])
     added = Versions(new, senders, np.full(len(new), imported), np.zeros(len(new), bool))
     return Versions.join(replace(versions, replaced=replaced), added), merged
