@@ -113,7 +113,7 @@ class _Evaluation:
         self.runtime, self.connection, self.inputs = runtime, connection, inputs
         self.view, self.now, self.issued = inputs.view, inputs.now, issued
         self.ids, self.stations = ids, [*map(self.view.register.find, ids)]
-        self.held_reviews = self._reviews(connection)
+        self.stored_reviews = self._reviews(connection)
         self.current: dict[str, Plain] = {}
         days, ahead = [station.calendar.last_rain_day(self.now) for station in self.stations], []
         for station, day in zip(self.stations, days, strict=True):
@@ -123,17 +123,12 @@ class _Evaluation:
                 # Just after a rollover, the stored forecast is still yesterday's.
                 if forecast["days"][0]["date"] == str(day + DAY):
                     self.current[station.id], ahead[-1] = forecast, its.curves
-        exceedance_curves, last_days = (
-            np.frombuffer(b"".join(ahead), CURVES),
-            np.array(days, "M8[D]"),
-        )
-        self.evidence = Evidence.load(
-            connection, self.view, self.stations, last_days, exceedance_curves
-        )
+        curves, last_days = np.frombuffer(b"".join(ahead), CURVES), np.array(days, "M8[D]")
+        self.evidence = Evidence.load(connection, self.view, self.stations, last_days, curves)
 
     def still_holds(self, connection: Connection) -> bool:
         """Say whether no reviewer has decided on these stations meanwhile."""
-        return self._reviews(connection) == self.held_reviews
+        return self._reviews(connection) == self.stored_reviews
 
     def result(self) -> _Result:
         connection, now = self.connection, self.now
@@ -145,7 +140,7 @@ class _Evaluation:
         }
         known = self.current | none
         queue = requeue(
-            [r for r in self.held_reviews if r.station_id in known], known, settled, now
+            [r for r in self.stored_reviews if r.station_id in known], known, settled, now
         )
 
         active = [*map(Alert.model_validate_json, queries.active(connection, self.ids))]
@@ -182,14 +177,10 @@ class _Evaluation:
             decisions[review.station][review.date] = review.decisions[-1]
         looks = list(self._looks({station for _, station in active_by_key} | decisions.keys()))
         looked = {(rule.id, self.ids[row]) for rule, _, row in looks}
-        for (rule, windows, row), moment in zip(
-            looks, self._moments(looks, active_by_key), strict=True
-        ):
-            alert, decided_days = (
-                active_by_key.get((rule.id, self.ids[row])),
-                decisions[self.ids[row]],
-            )
-            with_decisions = replace(moment, decisions=decided_days)
+        moments = self._moments(looks, active_by_key)
+        for (rule, windows, row), moment in zip(looks, moments, strict=True):
+            alert = active_by_key.get((rule.id, self.ids[row]))
+            with_decisions = replace(moment, decisions=decisions[self.ids[row]])
             yield from advance(alert, rule, self.evidence, windows, row, with_decisions)
 
         closed = {station.id for station in self.stations if not station.active}

@@ -1,5 +1,6 @@
 """The heavy reports behind forecast alerts, and what flags or corrections do to them."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -10,6 +11,7 @@ from app.alerts.evidence import Evidence
 from app.alerts.schemas import Doubt, HeavyReport
 from app.forecasts.annotations import Annotations
 from app.forecasts.compose import are_stale, predictions
+from app.models.exceedance import CURVES, NO_CURVES
 from app.models.fallback import SKILFUL_DAYS
 from app.platform.database import Connection
 from app.runtime import Runtime, View
@@ -24,6 +26,8 @@ MOST_REPORTS = 5
 
 # A report that falls below this share of what it was has been taken back, and not just adjusted.
 TAKEN_BACK_SHARE = 0.5
+
+log = logging.getLogger("brishti")
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,14 @@ class RecentRain:
         doubted = Readings.from_rows([(d.station, d.date, d.field, d.value) for d in doubts])
         record = self.reports.usable
         reports = self.reports._replace(usable=without(record, record.holds(doubted)))
-        annotations, exceedance_curves = (
-            Annotations.load(self.connection, ids, self.now),
-            evidence.exceedance_curves.copy(),
-        )
-        for calendar, made in predictions(self.view, reports, annotations, ids, self.now):
-            at = [rows[record.station_ids[place]] for place in made.targets.tolist()]
-            exceedance_curves[at] = made.exceedance_curves(
-                are_stale(self.runtime, made, calendar, self.now)
-            )[0]
-        return replace(evidence, exceedance_curves=exceedance_curves)
+        annotations = Annotations.load(self.connection, ids, self.now)
+        curves = evidence.exceedance_curves.copy()
+        try:
+            for calendar, made in predictions(self.view, reports, annotations, ids, self.now):
+                at = [rows[record.station_ids[place]] for place in made.targets.tolist()]
+                stale = are_stale(self.runtime, made, calendar, self.now)
+                curves[at] = made.exceedance_curves(stale)[0]
+        except Exception:  # the alerts must still go, and any that a forecast raised stay in doubt
+            log.exception("Cannot forecast without the doubted rain")
+            curves[list(rows.values())] = np.frombuffer(NO_CURVES, CURVES)
+        return replace(evidence, exceedance_curves=curves)

@@ -163,7 +163,7 @@ def test_a_fault_while_issuing_loses_no_report(service, monkeypatch):
     refused(failing, 500)
     assert len(service.observations()) == 1
     monkeypatch.undo()
-    again = service.report("dhaka", date=DAY, rain_mm=1)
+    again = service.report("sylhet", date=DAY, rain_mm=1)
     assert (counts(again), again["forecast"]["stations_reported"]) == ((0, 0, 1), 1)
 
 
