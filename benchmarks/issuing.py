@@ -7,6 +7,7 @@ import numpy as np
 
 from app.forecasts.cache import ForecastCache
 from app.forecasts.explain import Explainer
+from app.jobs.process import tune_process
 from app.jobs.worker import run_batch, spread_reports
 from app.platform.job_queue import Kind, Selection
 from app.reports.intake import load_record
@@ -26,6 +27,7 @@ def issuing_ms(runtime: Runtime) -> float:
         while run_batch(runtime, Selection(Kind.FORECAST, runtime.clock().timestamp())):
             pass
 
+    tune_process()  # as in the worker
     issue_all(runtime)
     for _ in range(3):
         rows = [(s.id, today, "rain_mm", random.uniform(0, 30)) for s in stations]

@@ -1,7 +1,7 @@
 """Brishti beside MLServer, which serves the shipped bundle's LightGBM member on one worker.
 
-A poll returns a stored forecast, while MLServer runs the model. A hindcast is Brishti's request
-that runs models: it makes the features, runs all five members and calibrates the outcome.
+A poll returns a stored forecast, while MLServer runs the model. Whole forecasts are the work
+that runs ours: features, five members, calibration, totals, the outlook, encoding and the commit.
 """
 
 import json
@@ -9,7 +9,6 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -18,8 +17,7 @@ import numpy as np
 
 from app.models.bundle import SHIPPED_BUNDLE, load_bundle
 from app.runtime import Runtime
-from app.science.raindays import system_clock
-from benchmarks.common import KEY, Result, in_turns, load, wait_for_jobs
+from benchmarks.common import Result, in_turns, load, wait_for_jobs
 from benchmarks.issuing import issuing_ms
 from benchmarks.polls import POLL
 from tests.harness.processes import eventually, free_port, serving
@@ -37,18 +35,13 @@ def measure(runtime: Runtime, settings: dict[str, str], scratch: Path) -> Iterat
     (script := scratch / "infer.lua").write_text("".join(f"wrk.{line}\n" for line in lines))
     with serving(settings) as server, _mlserver(SHIPPED_BUNDLE / model.file, scratch) as infer:
         wait_for_jobs(runtime)
-        past = f"{server.url}{POLL}?origin={system_clock().date() - timedelta(3)}"
-        theirs, poll, hindcast = in_turns(
+        theirs, poll = in_turns(
             [
                 partial(load, infer, "-s", str(script), seconds=2),
                 partial(load, server.url + POLL, seconds=2),
-                partial(load, past, f"-HAuthorization: Bearer {KEY}", seconds=2),
             ]
         )
-    for name, ours in (("Poll", poll), ("Hindcast, five members", hindcast)):
-        yield Result(
-            f"{name} (floor: MLServer, one member)", ours.rate, theirs.rate, "/s", *ours[1:]
-        )
+    yield Result("Poll (floor: MLServer, one member)", poll.rate, theirs.rate, "/s", *poll[1:])
     rate = 1000 * len(runtime.current_view().forecaster.network.ids) / issuing_ms(runtime)
     yield Result("Whole forecasts, stored (floor: MLServer, one member)", rate, theirs.rate, "/s")
 

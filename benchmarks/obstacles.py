@@ -1,11 +1,14 @@
 """A heavy report and its alert amid other work, beside the two seconds that are promised."""
 
 import io
+import json
 import signal
 import socket
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,13 +19,13 @@ from openpyxl import Workbook
 from app.runtime import Runtime
 from app.science.raindays import system_clock
 from benchmarks.alerts import PROMISE_MS, arrival_s
-from benchmarks.common import KEY, Result, median_ms, wait_for_jobs
+from benchmarks.common import KEY, Result, command, median_ms, wait_for_jobs
 from benchmarks.imports import record_file
 from tests.harness.postgres import Cluster
-from tests.harness.processes import SCRIPTS, environment, eventually, serving
+from tests.harness.processes import SCRIPTS, environment, eventually, run, serving
 from tests.harness.receiver import receiving
 
-CROWD, EXPORTS, REPORTS = 900, 15, 4
+CROWD, EXPORTS, REPORTS = 900, 15, 6
 
 
 def measure(
@@ -62,8 +65,8 @@ def measure(
             )
 
         for name, obstacle, send in [
-            ("an import", _importing(settings, record, suspended=False), post),
-            ("a suspended import", _importing(settings, record, suspended=True), post),
+            ("imports and undos", _importing(settings, record), post),
+            ("a suspended import", _suspended(settings, record), post),
             (f"{EXPORTS} abandoned exports, from a workbook", _abandoned(server.url), upload),
             (
                 f"{CROWD} connections to the overview",
@@ -94,15 +97,36 @@ def _require_503(response: httpx.Response) -> None:
 
 
 @contextmanager
-def _importing(settings: dict[str, str], record: Path, *, suspended: bool) -> Iterator[None]:
-    line, quiet = [str(SCRIPTS / "brishti"), "import", str(record)], subprocess.DEVNULL
-    with subprocess.Popen(line, env=environment(settings), stdout=quiet, stderr=quiet) as process:
-        time.sleep(5)
-        process.send_signal(signal.SIGSTOP if suspended else signal.SIGCONT)
+def _importing(settings: dict[str, str], record: Path) -> Iterator[None]:
+    """Import and undo in turn, until the block ends."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.is_set():
+            report = run("brishti", "import", record, "--json", settings=settings)
+            command(settings, "imports", "undo", json.loads(report.stdout)["import_id"])
+
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
         try:
             yield
         finally:
-            process.send_signal(signal.SIGCONT)
+            ended.set()
+        repeating.result()
+
+
+@contextmanager
+def _suspended(settings: dict[str, str], record: Path) -> Iterator[None]:
+    line, quiet = [str(SCRIPTS / "brishti"), "import", str(record)], subprocess.DEVNULL
+    with subprocess.Popen(line, env=environment(settings), stdout=quiet, stderr=quiet) as process:
+        time.sleep(2)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            if process.poll() is not None:
+                raise RuntimeError("the import ended before it could be suspended")
+            yield
+        finally:
+            process.kill()
 
 
 @contextmanager

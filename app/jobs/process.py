@@ -19,6 +19,7 @@ from app.runtime import Runtime
 
 _STOP_WAIT_S = 8
 _SWITCH_S = 0.0001
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _M_ARENA_MAX = -8
 
 log = logging.getLogger("brishti")
@@ -28,6 +29,8 @@ def tune_process() -> None:
     """Set Python up for threads that share work of many small steps."""
     # With Python's 5 ms, polls and a report that is being stored keep each other waiting.
     sys.setswitchinterval(_SWITCH_S)
+    # A batch of forecasts is many small objects and no cycles, which the collector would walk.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":  # or each thread would hoard the memory that it has freed
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 

@@ -35,6 +35,7 @@ class Receipt(NamedTuple):
 class _Request:
     readings: Readings
     source: str
+    field_at: Callable[[int], str]
     answer: Future[Tally] = field(default_factory=Future)
 
 
@@ -46,21 +47,18 @@ class Intake:
         self._runtime = forecast_cache.runtime
         self._on_stored = on_stored
         self._waiting: deque[_Request] = deque()
-        self._storing = threading.Lock()
+        self._storing = False
+        self._changed = threading.Condition()
 
     def store(self, readings: Readings, source: str, field: Callable[[int], str]) -> Tally:
         """Store all of a request or none. `field` names a value's place in it, for messages."""
-        self._require_possible(readings, field)
-        if len(readings) > _SMALL_VALUES:
-            tally = load_record(self._runtime, readings, source)
-        elif len(readings):
-            self._waiting.append(request := _Request(readings, source))
-            with self._storing:
-                if not request.answer.done():
-                    self._store_waiting()
-            tally = request.answer.result()
-        else:
+        if not len(readings):
             return Tally()
+        if len(readings) > _SMALL_VALUES:
+            self._require_possible(readings, field)
+            tally = load_record(self._runtime, readings, source)
+        else:
+            tally = self._store_with_others(_Request(readings, source, field))
         self._on_stored()
         return tally
 
@@ -79,31 +77,64 @@ class Intake:
         if not len(readings):
             return Receipt(Tally(), [])
         with self._runtime.database.read() as connection:
-            tally = _draft(connection, [_Request(readings, "")]).tally()
+            tally = _draft(connection, [(readings, "")]).tally()
             return Receipt(tally, flags_on(connection, self._forecast_cache.view, readings))
 
+    def _causes(self, readings: Readings) -> dict[int, str]:
+        return impossible(readings, self._forecast_cache.view.register, self._runtime.clock())
+
     def _require_possible(self, readings: Readings, field: Callable[[int], str]) -> None:
-        if causes := impossible(
-            readings, self._forecast_cache.view.register, self._runtime.clock()
-        ):
+        if causes := self._causes(readings):
             raise FieldError([Fault(field(row), causes[row]) for row in sorted(causes)])
 
+    def _store_with_others(self, request: _Request) -> Tally:
+        """Wait until another thread has stored the request, or else store all that are waiting."""
+        with self._changed:
+            self._waiting.append(request)
+            self._changed.wait_for(lambda: request.answer.done() or not self._storing)
+            if request.answer.done():
+                return request.answer.result()
+            self._storing = True
+        try:
+            self._store_waiting()
+        finally:
+            with self._changed:
+                self._storing = False
+                self._changed.notify_all()
+        return request.answer.result()
+
     def _store_waiting(self) -> None:
-        requests: list[_Request] = []
+        requests = self._take_waiting()
         answers: list[tuple[_Request, Tally]] = []
         try:
+            turns = [
+                kept for turn in _in_turns(requests) if (kept := self._refuse_impossible(turn))
+            ]
+            if not turns:
+                return
             with self._runtime.database.write() as connection:
-                requests = self._take_waiting()
-                for turn in _in_turns(requests):
-                    draft = _draft(connection, turn)
+                for turn in turns:
+                    draft = _draft(connection, [(each.readings, each.source) for each in turn])
                     draft.commit(connection, self._runtime.clock())
                     answers += [(request, draft.tally(n)) for n, request in enumerate(turn)]
-        except Exception as error:  # those still waiting would only meet it again, one by one
+        except Exception as error:  # those that came meanwhile would only meet it again
             for request in (*requests, *self._take_waiting()):
-                request.answer.set_exception(error)
+                if not request.answer.done():
+                    request.answer.set_exception(error)
         else:
             for request, tally in answers:
                 request.answer.set_result(tally)
+
+    def _refuse_impossible(self, turn: list[_Request]) -> list[_Request]:
+        """Answer the requests that hold an impossible value, and return the others."""
+        # One check of them all costs no more than a check of one.
+        if self._causes(Readings.join(request.readings for request in turn)):
+            for request in turn:
+                try:
+                    self._require_possible(request.readings, request.field_at)
+                except FieldError as error:
+                    request.answer.set_exception(error)
+        return [request for request in turn if not request.answer.done()]
 
     def _take_waiting(self) -> list[_Request]:
         return [self._waiting.popleft() for _ in range(len(self._waiting))]
@@ -112,22 +143,18 @@ class Intake:
 def load_record(runtime: Runtime, readings: Readings, source: str) -> Tally:
     """Store many sound readings, whole or not at all."""
     with runtime.database.read() as connection:
-        draft = _draft(connection, [_Request(readings, source)])
+        draft = _draft(connection, [(readings, source)])
     with runtime.database.write() as connection:
         draft.commit(connection, runtime.clock())
     return draft.tally()
 
 
-def _draft(connection: Connection, requests: Sequence[_Request]) -> Draft:
-    """Work out what the requests would change. No two of them may share a station."""
-    days = [request.readings.day for request in requests]
-    sources = [
-        Submission(request.source, its.min().item(), its.max().item())
-        for request, its in zip(requests, days, strict=True)
-    ]
-    draft, places = Draft(connection, sources), np.arange(len(requests), dtype=np.int32)
-    readings = Readings.join(request.readings for request in requests)
-    draft.add(connection, readings, places.repeat([*map(len, days)]))
+def _draft(connection: Connection, parts: Sequence[tuple[Readings, str]]) -> Draft:
+    """Work out what these readings and their sources would change. No two may share a station."""
+    sources = [Submission(source, r.day.min().item(), r.day.max().item()) for r, source in parts]
+    draft, places = Draft(connection, sources), np.arange(len(parts), dtype=np.int32)
+    readings = Readings.join(each for each, _ in parts)
+    draft.add(connection, readings, places.repeat([len(each) for each, _ in parts]))
     return draft
 
 

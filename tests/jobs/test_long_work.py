@@ -129,6 +129,20 @@ def test_minimal_reports_that_arrive_together_are_each_stored_and_counted(servic
 
 
 @on_sqlite
+def test_an_impossible_report_fails_alone_among_those_that_arrive_with_it(service):
+    def report(number):
+        body = {"date": day(-2 if number % 3 == 0 else 1), "rain_mm": number}
+        path = f"/stations/{STATIONS[number].id}/observations"
+        return service.admin.post(path, json=body, headers={"Prefer": "return=minimal"})
+
+    with ThreadPoolExecutor(15) as pool:
+        answers = list(pool.map(report, range(30)))
+    assert [answer.status_code for answer in answers] == [422, 200, 200] * 10
+    assert all("future" in answer.text for answer in answers[::3])
+    stored = [ok(service.admin.get(f"/stations/{s.id}/observations")) for s in STATIONS[:30]]
+    assert [len(each["observations"]) for each in stored] == [0, 1, 1] * 10
+
+
 def test_a_crowd_at_a_costly_page_leaves_threads_for_reports(service, monkeypatch):
     entered, released = [], threading.Event()
     monkeypatch.setattr(
