@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
+from app.places.register import MAX_STATIONS
 from app.runtime import Runtime
 from app.science.raindays import Issue, system_clock
 from benchmarks.bare import commit, create_table
@@ -109,10 +110,11 @@ def posts(runtime: Runtime, settings: dict[str, str], scratch: Path) -> Iterator
         yield follows("A neighbour follows", "/stations/srimangal/forecast")
         wait_for_jobs(runtime)
         new = client.get("/stations/sylhet").json() | {"wmo": None, "aliases": []}
-        adding = spans_ms(
-            lambda n: client.post("/stations", json=new | {"id": f"n{n}", "name": f"N{n}"}), 3
-        )
-        yield Result("Adding a station, slowest (floor: the promise)", max(adding), 1000, "ms")
+        if len(runtime.current_view().register.stations) < MAX_STATIONS:
+            adding = spans_ms(
+                lambda n: client.post("/stations", json=new | {"id": f"n{n}", "name": f"N{n}"}), 3
+            )
+            yield Result("Adding a station, slowest (floor: the promise)", max(adding), 1000, "ms")
 
         processes = family(server.process.pid)
         yield Result(

@@ -35,6 +35,8 @@ async def run_in_process(runtime: Runtime, task: Callable[[Runtime], T]) -> T:
             process.start()
         try:
             await wait_readable(ours.fileno())
+            # uvloop has made it non-blocking, and a large result comes in several reads.
+            os.set_blocking(ours.fileno(), True)
             result: T | BrishtiError = await to_thread.run_sync(ours.recv)
         except EOFError as error:
             raise BrishtiError("the task's process stopped; the log may have the cause") from error

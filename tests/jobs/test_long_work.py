@@ -11,7 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -235,3 +235,13 @@ def test_a_frozen_database_is_noticed_and_lets_the_service_stop(cluster):
             assert "age_seconds" in ok(client.get("/stations/sylhet/forecast"))
             server.process.terminate()
             assert server.process.wait(60) == 0
+
+
+@on_sqlite
+def test_a_long_report_comes_back_whole_from_its_process(store):
+    days = (date(1900, 1, 1) + timedelta(2 * n) for n in range(9_000))
+    content = "date,rain_mm\n" + "".join(f"{day},1\n{day + timedelta(1)},wet\n" for day in days)
+    with serving(store) as server:
+        given = {"params": {"station": "dhaka"}, "auth": ("", ADMIN_KEY), "timeout": 60}
+        report = ok(httpx.post(f"{server.url}/observations", content=content, **given))
+    assert len(report["findings"]) >= report["rejected"] == 9_000
