@@ -33,6 +33,7 @@ from app.outlooks import routes as outlooks_routes
 from app.places import routes as places_routes
 from app.platform.settings import load_settings
 from app.quality import routes as quality_routes
+from app.reports import logger_routes
 from app.reports import routes as reports_routes
 from app.reports.intake import Intake
 from app.reviews import routes as reviews_routes
@@ -53,6 +54,7 @@ credits the data that the model was trained on.
 RESOURCES = (
     forecasts_routes,
     reports_routes,
+    logger_routes,
     observations_routes,
     alerts_routes,
     rule_routes,

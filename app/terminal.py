@@ -1,19 +1,23 @@
 """What both command lines share: options, progress bars and failing without a traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
-from functools import partial
+from functools import partial, update_wrapper
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import typer
+from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import track
 
-from app.errors import BrishtiError, InvalidError
-from app.imports.readers.cells import Hints
+from app.errors import BrishtiError, FieldError, InvalidError
+from app.imports.readers.archive import Archive
 from app.imports.readers.dates import DateOrder
-from app.imports.readers.files import Archive, read_files
+from app.imports.readers.files import read_files
+from app.imports.readers.logged import Earlier
+from app.imports.readers.options import ReadOptions
 from app.imports.readers.quantities import Units
 from app.imports.readers.sources import expand
 from app.science.raindays import system_clock
@@ -30,10 +34,6 @@ StationOption = Annotated[
 ]
 DateOrderOption = Annotated[
     DateOrder | None, typer.Option(help="How to read dates such as 01/02/2024.")
-]
-VariableOption = Annotated[
-    str | None,
-    typer.Option(metavar="FIELD", help="Such as rain_mm, for a table that does not name its own."),
 ]
 UnitsOption = Annotated[Units | None, typer.Option(help="For files that do not say theirs.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Report, but store nothing.")]
@@ -75,14 +75,57 @@ def progress(items: Sequence[T], doing: str) -> Iterable[T]:
     return track(items, doing, console=Console(stderr=True))
 
 
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command each field of `ReadOptions` as an option, in place of its `options`."""
+
+    def with_fields(**given: Any) -> None:
+        fields = {name: given.pop(name) for name in ReadOptions.model_fields}
+        try:
+            options = ReadOptions(**fields)
+        except ValidationError as error:
+            raise FieldError.of(error) from error
+        command(options=options, **given)
+
+    own = [each for each in signature(command).parameters.values() if each.name != "options"]
+    added = [
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[
+                get_type_hints(ReadOptions)[name],
+                typer.Option(
+                    f"--{name.replace('_', '-')}",
+                    help=field.description,
+                    rich_help_panel="Reading the files",
+                ),
+            ],
+        )
+        for name, field in ReadOptions.model_fields.items()
+    ]
+    update_wrapper(with_fields, command, assigned=("__name__", "__doc__"))
+    with_fields.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    with_fields.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+    return with_fields
+
+
 def read_observations(
     files: Sequence[Path],
     register: Register,
-    station: str | None,
-    order: DateOrder | None,
-    variable: str | None,
-    units: Units | None,
+    options: ReadOptions,
+    earlier_logs: Earlier | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Archive:
-    hints = Hints(register.find(station) if station else None, order, variable, units)
+    if any(path.is_dir() for path in files):
+        options = options.model_copy(update={"skip_unknown": True})
     bar = partial(progress, doing="Reading")
-    return read_files(expand(files), register, system_clock(), hints, bar)
+    return read_files(
+        expand(files),
+        register,
+        system_clock(),
+        options,
+        bar,
+        earlier_logs=earlier_logs,
+        overwrite=overwrite,
+    )

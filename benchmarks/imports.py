@@ -13,6 +13,8 @@ from pathlib import Path
 from statistics import median
 
 import httpx
+import numpy as np
+import pandas as pd
 
 from app.imports import exporting
 from app.imports.readers.files import read_files
@@ -43,6 +45,9 @@ def measure(stores: Stores, *, tenfold: bool) -> Iterator[Result]:
     yield Result(f"`import`, {count:,} values", seconds, floor_s, "s")
     yield Result("`import` of the same again", command(settings, "import", record)[0], floor_s, "s")
 
+    hourly_s, _ = command(stores.empty()[1], "import", _hourly(runtime, scratch))
+    yield Result("`import` of ten years of hours (floor: that record)", hourly_s, seconds, "s")
+
     exported, ids = scratch / "export.csv", [s.id for s in runtime.current_view().register]
     with exported.open("w", newline="") as file:
         exporting.export(runtime, ids, date.min, date.max, file)
@@ -68,6 +73,16 @@ def _bulk_load(runtime: Runtime, record: Path, scratch: Path) -> tuple[int, floa
         csv.writer(file).writerows(rows)
     line = ["psql", "-qX", address, "-c", f"\\copy {TABLE} FROM '{ready}' CSV"]
     return len(rows), median_ms(lambda _: subprocess.run(line, check=True), 1) / 1000
+
+
+def _hourly(runtime: Runtime, scratch: Path) -> Path:
+    """Random showers at every station, as a logger writes them."""
+    random, hours = np.random.default_rng(0), pd.date_range("2010", "2020", freq="h").astype(str)
+    stations = [station.id for station in runtime.current_view().register]
+    index = pd.MultiIndex.from_product([stations, hours], names=["station", "time"])
+    rain_mm = random.gamma(0.7, 4, len(index)) * (random.random(len(index)) < 0.08)
+    pd.DataFrame({"rain_mm": rain_mm.round(1)}, index).to_csv(file := scratch / "hourly.csv")
+    return file
 
 
 def _upload(settings: dict[str, str], file: Path, floor_s: float) -> Iterator[Result]:

@@ -9,7 +9,8 @@ import typer
 
 from app import terminal
 from app.errors import InvalidError
-from app.imports.readers.files import Archive
+from app.imports.readers.archive import Archive
+from app.imports.readers.options import ReadOptions
 from app.imports.readers.register import BMD_REGISTER, read_register
 from app.imports.readers.sources import expand
 from app.models.bundle import SHIPPED_BUNDLE, load_bundle
@@ -37,8 +38,10 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed rep
 
 
 @commands.command("fit")
+@terminal.with_read_options
 def fit_command(
     files: terminal.Files,
+    options: ReadOptions,
     train_until: Annotated[datetime, day_option(help="The last day that models learn from.")],
     validate_until: Annotated[
         datetime,
@@ -48,10 +51,6 @@ def fit_command(
     stations: Stations = BMD_REGISTER,
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
-    station: terminal.StationOption = None,
-    variable: terminal.VariableOption = None,
-    units: terminal.UnitsOption = None,
-    date_order: terminal.DateOrderOption = None,
     credit: Annotated[
         str | None, typer.Option(help="The data's source and terms.", show_default="the files")
     ] = None,
@@ -66,7 +65,7 @@ def fit_command(
         raise InvalidError("the periods overlap: --validate-until must come after --train-until")
     chosen = choose_members(members or [])
     register = read_register(stations, timezone, rain_day_hour)
-    archive = terminal.read_observations(files, register, station, date_order, variable, units)
+    archive = terminal.read_observations(files, register, options)
     for name in archive.zero_filled:
         raise InvalidError(f"{name}: its gaps are filled with zeros, which a model would learn")
     readings = _readings(archive)
@@ -92,8 +91,10 @@ def fit_command(
 
 
 @commands.command("hindcast")
+@terminal.with_read_options
 def hindcast_command(
     files: terminal.Files,
+    options: ReadOptions,
     first: Annotated[datetime, day_option("--from", help="The first origin.")],
     last: Annotated[datetime, day_option("--to", help="The last origin.")],
     issue: Annotated[Issue, typer.Option(help="Evening's lead 1 is a nowcast.")],
@@ -107,18 +108,12 @@ def hindcast_command(
     ] = False,
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
-    station: terminal.StationOption = None,
-    variable: terminal.VariableOption = None,
-    units: terminal.UnitsOption = None,
-    date_order: terminal.DateOrderOption = None,
 ) -> None:
     """Write what the service would have said on each past day."""
     period = terminal.day_range(first, last)
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
-    readings = _readings(
-        terminal.read_observations(files, register, station, date_order, variable, units)
-    )
+    readings = _readings(terminal.read_observations(files, register, options))
     if out.resolve() in {path.resolve() for path in (*expand(files), stations)}:
         raise InvalidError(f"--out {out} is one of the input files")
     _check_cover(forecaster, readings, *period)

@@ -13,6 +13,7 @@ from app.console.visits import Form, Observer, Reader, Reviewer, Visit, redirect
 from app.errors import FieldError, InvalidError, TooLargeError
 from app.imports import importing, uploads
 from app.imports import routes as imports_routes
+from app.imports.readers.options import OptionNeededError, ReadOptions
 from app.imports.readers.sources import MAX_FILE_MB, Named
 from app.imports.schemas import ImportReport
 from app.keys.access import Role
@@ -23,7 +24,8 @@ router = APIRouter()
 MOST_FINDINGS = 200
 MOST_IMPORTS = 20
 
-_OPTIONS = ("station", "variable", "units", "date_order", "overwrite")
+_OPTIONS = (*ReadOptions.model_fields, "overwrite")
+_USUAL = ("station", "variable", "units", "date_order")  # the form folds the others away
 
 
 @router.get("/console/files")
@@ -53,6 +55,8 @@ async def post_files(visit: Observer) -> Response:
     except (InvalidError, TooLargeError) as error:
         causes = [fault.cause for fault in getattr(error, "faults", ())] or [str(error)]
         fault = {"field": uploads.option_named(error) or "file", "cause": "; ".join(causes)}
+        if isinstance(error, OptionNeededError):  # filled in, for the user to check
+            form |= {name: str(value) for name, value in error.options.items()}
         return await run_in_threadpool(_page, visit, form, 422, fault=fault)
     report = await run_in_threadpool(ImportReport.model_validate_json, body)
     return await run_in_threadpool(_page, visit, form, report=report, mark=mark)
@@ -92,6 +96,7 @@ def _page(visit: Visit, form: Mapping[str, str], status: int = 200, **result: ob
         stations=visit.forecast_cache.register().stations,
         variables=(RAIN, *WEATHER),
         imports=importing.past_imports(visit.forecast_cache.runtime, MOST_IMPORTS),
+        further=any(form.get(name) for name in ReadOptions.model_fields if name not in _USUAL),
         most=MOST_FINDINGS,
         limit_mb=MAX_FILE_MB,
         **{"fault": None, "report": None} | result,

@@ -105,7 +105,7 @@ class Grid:
 
     def _values(self, line: Line, cell: Cell, text: str, language: Language) -> Iterator[Row]:
         at, bounds = (cell.station, self.day), VARIABLES[cell.variable]
-        if cell.variable == RAIN and text.lower() in TRACE:
+        if cell.variable == RAIN and TRACE.fullmatch(text):
             yield from ((*at, RAIN, 0), (*at, "trace", 1))
             return
         try:

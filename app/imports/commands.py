@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ import typer
 
 from app import terminal
 from app.imports import exporting, importing
+from app.imports.readers.options import ReadOptions
 from app.imports.schemas import Finding, ImportReport
 from app.places.register import open_runtime
 from app.platform.settings import load_settings
@@ -28,14 +30,15 @@ Stations = Annotated[
 ]
 
 
+@terminal.with_read_options
 def import_files(
     files: terminal.Files,
-    station: terminal.StationOption = None,
-    variable: terminal.VariableOption = None,
-    units: terminal.UnitsOption = None,
-    date_order: terminal.DateOrderOption = None,
+    options: ReadOptions,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace corrections that were made by hand.")
+        bool,
+        typer.Option(
+            "--overwrite", help="Replace corrections and better sources; let a blank erase a 0."
+        ),
     ] = False,
     dry_run: terminal.DryRunOption = False,
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten the report.")] = False,
@@ -44,7 +47,9 @@ def import_files(
     """Store daily observations from files, in one transaction."""
     runtime = open_runtime(load_settings())
     register = runtime.current_view().register
-    archive = terminal.read_observations(files, register, station, date_order, variable, units)
+    archive = terminal.read_observations(
+        files, register, options, partial(importing.stored_logs, runtime), overwrite=overwrite
+    )
     report = importing.store_archive(
         runtime, archive, None, terminal.progress, overwrite=overwrite, dry_run=dry_run
     )
@@ -123,6 +128,7 @@ def _described(report: ImportReport, everything: bool) -> Iterator[str]:
             more = sum(b - a + 1 for a, b in runs[len(shown) :])
             parts.append(f"{outcome} {lines}" + f" and {more} more" * bool(more))
         yield f"{file.name} ({file.layout}), by line: {'; '.join(parts)}"
+        yield f"  Read: {file.summary()}"
     kinds: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in report.findings:
         gist = re.sub(r"^\S+ has |.* at \S+: |^was .*|[\d.-]+", "", finding.cause)

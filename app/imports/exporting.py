@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import IO
 
 import numpy as np
@@ -15,7 +15,7 @@ from app.runtime import Runtime
 from app.science.reader import RecordReader, without_rejected
 from app.science.simulator import LABEL
 from app.science.stations import Station
-from app.science.variables import CODES, FILED, RAIN, VARIABLES, WEATHER
+from app.science.variables import AS_OF, CODES, FILED, RAIN, SO_FAR, VARIABLES, WEATHER
 
 
 class Year(Document):
@@ -47,6 +47,7 @@ def export(runtime: Runtime, ids: Sequence[str], first: date, last: date, file: 
         stored = observation_queries.variables_held(connection, ids, first, last)
         judged = verdict_queries.standing(connection, first, last)
         names = [name for name in FILED if name in stored or name == RAIN]
+        names += [SO_FAR, AS_OF] * (SO_FAR in stored)
         writer.writerows([[f"# {LABEL}"]] * runtime.simulated + [["station", "date", *names]])
         for id_ in ids:
             readings = observation_queries.load(connection, [id_], first, last)
@@ -98,6 +99,8 @@ def _years(reader: RecordReader) -> Iterable[Year]:
 
 
 def _spelled(name: str, value: float) -> str:
+    if name == AS_OF:
+        return datetime.fromtimestamp(value, UTC).isoformat()
     if VARIABLES[name].kind is bool:
         return "true" if value else "false"
     text = str(value).removesuffix(".0")

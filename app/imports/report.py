@@ -1,6 +1,6 @@
 """What became of each line of an import."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import get_args
@@ -8,10 +8,10 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from app.imports.readers.files import Archive, ArchivePart
-from app.imports.readers.sheet import Note
+from app.imports.readers.archive import Archive, ArchivePart
+from app.imports.readers.notes import Note
 from app.imports.schemas import FileRead, Finding, LineOutcome
-from app.observations.merging import Outcome
+from app.observations.merging import Outcome, Provenance
 from app.quality.flags import Flag, spells
 from app.science.distribution import Floats
 from app.science.readings import Readings
@@ -32,7 +32,9 @@ class ReportBuilder:
         self._suspect = [np.zeros(len(lines), bool) for lines in self._outcomes]
         self._flag_findings: list[Finding] = []
         self.flags: list[Flag] = []
-        self.flagged, self.rejected = 0, sum(note.outcome == "rejected" for note in self._notes)
+        counts = sum((sheet.notes.counts for sheet in self._sheets), Counter())
+        self.flagged, self.rejected = counts["flagged"], counts["rejected"]
+        self._unlisted = counts.total() - len(self._notes)
 
     def flag(self, part: ArchivePart, flags: Sequence[Flag]) -> None:
         """Add flags to the report. They must be on the part's values."""
@@ -56,6 +58,8 @@ class ReportBuilder:
                 self._flag_findings.append(_finding(note, max(lines)))
 
     def enter(self, part: ArchivePart, outcome: NDArray[np.int8], before: Floats) -> None:
+        if not len(outcome):
+            return
         numbers, starts = np.unique(part.sheet, return_index=True)
         pieces = (np.split(each, starts[1:]) for each in (part.row, outcome))
         for number, rows, its in zip(numbers.tolist(), *pieces, strict=True):
@@ -68,20 +72,27 @@ class ReportBuilder:
             self._notes += self._explain(part, rows[:room], kind, before)
 
     def files(self) -> Iterator[FileRead]:
-        noted: dict[tuple[str, LineOutcome], list[int]] = defaultdict(list)
-        for note in self._notes:
-            noted[note.file, note.outcome].append(note.line)
         for sheet, outcomes, suspect in zip(
             self._sheets, self._outcomes, self._suspect, strict=True
         ):
-            marks = {name: outcomes == code for code, name in enumerate(_OUTCOMES)} | {
-                "flagged": suspect
-            }
-            for name in ("flagged", "rejected"):
-                marks[name][noted[sheet.name, name]] = True
-            lines = {name: _runs(its) for name, its in marks.items() if its.any()}
+            if sheet.added_lines:
+                lines, standing_for = sheet.added_lines
+                outcomes[lines] = outcomes[standing_for]
+            marks = {name: outcomes == code for code, name in enumerate(_OUTCOMES)}
+            marks["flagged"] = suspect
+            for name, noted in sheet.notes.lines.items():
+                marks[name][np.concatenate(noted)] = True
+            first, last = sheet.ends()
             yield FileRead(
-                name=sheet.name, layout=sheet.layout, modelled=sheet.modelled, lines=lines
+                name=sheet.name,
+                layout=sheet.layout,
+                modelled=sheet.modelled,
+                source=sheet.source,
+                stations=sheet.stations_read(),
+                first_day=first,
+                last_day=last,
+                rain_unit=sheet.rain_unit,
+                lines={name: _runs(its) for name, its in marks.items() if its.any()},
             )
 
     def findings(self) -> list[Finding]:
@@ -89,6 +100,8 @@ class ReportBuilder:
         return sorted(found, key=lambda finding: (finding.file, finding.line))
 
     def remarks(self) -> Iterator[str]:
+        if self._unlisted:
+            yield f"{self._unlisted:,} more findings are counted, and not listed"
         for kind, count in self._explained.items():
             if count > MOST_EXPLAINED:
                 yield f"Of {count} {_OUTCOMES[kind]} values, {MOST_EXPLAINED} are explained"
@@ -104,15 +117,15 @@ class ReportBuilder:
         for row, (number, line) in zip(rows.tolist(), self._lines(part, rows), strict=True):
             name = self._sheets[number].name
             field, value = NAMES[part.readings.variable[row]], part.readings.value[row]
-            was = "missing" if np.isnan(before[row]) else f"{before[row]:g}"
+            was, now = ("missing" if np.isnan(v) else f"{v:g}" for v in (before[row], value))
             if kind is Outcome.CORRECTED:
-                yield Note(name, line, field, f"was {was}, and is now {value:g}", "corrected")
+                yield Note(name, line, field, f"was {was}, and is now {now}", "corrected")
             elif self._sheets[number].marks_model_output(part.row[row]):
-                yield Note(
-                    name, line, "row", "model output does not replace what is stored", "kept"
-                )
+                yield Note(name, line, "row", "model output never replaces a reading", "kept")
             else:
-                cause = f"stays {was}, as corrected by hand; --overwrite would make it {value:g}"
+                relayed = self._sheets[number].source is Provenance.RELAY
+                why = "a gauge's own is better than a relay" if relayed else "corrected by hand"
+                cause = f"stays {was}, as {why}; --overwrite would make it {now}"
                 yield Note(name, line, field, cause, "kept")
 
 

@@ -5,10 +5,13 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
+from app.observations.merging import Provenance
 from app.platform.documents import Document
 from app.reports.schemas import Receipt
 
 LineOutcome = Literal["unchanged", "kept", "stored", "corrected", "flagged", "rejected"]
+
+_NAMED_STATIONS = 10
 
 
 class Finding(Document):
@@ -30,8 +33,21 @@ class FileRead(Document):
     name: str
     layout: str
     modelled: bool
+    source: Provenance
+    stations: list[str]
+    first_day: dt.date | None
+    last_day: dt.date | None
+    rain_unit: str | None
+    """The unit that its rain was taken to be in. Null if it has none."""
     lines: dict[LineOutcome, list[tuple[int, int]]]
     """Runs of lines, first and last. A line that is rejected in part is listed twice."""
+
+    def summary(self) -> str:
+        more = len(self.stations) - _NAMED_STATIONS
+        stations = ", ".join(self.stations[:_NAMED_STATIONS]) + f" and {more} more" * (more > 0)
+        rain = f"rain in {self.rain_unit}" if self.rain_unit else "no rain"
+        read = f"{stations}; {self.first_day} to {self.last_day}; {rain}; from a {self.source}"
+        return read if self.stations else "nothing was read"
 
 
 class ImportReport(Receipt):

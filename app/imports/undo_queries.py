@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from app.errors import ConflictError, NotFoundError
 from app.imports import queries
+from app.observations import logger_queries
 from app.observations.storage import blocks, given
-from app.observations.storage.blocks import Encoded, Key, Versions
+from app.observations.storage.blocks import Encoded, Key, Route, Versions
 from app.observations.storage.given import Given
 from app.observations.storage.writing import applied
 from app.platform import job_queue, state
@@ -53,6 +54,7 @@ class UndoDraft:
         parts = submissions.update().where(submissions.c.import_id == self._import_id)
         connection.execute(parts.values(undone_at=now))
         given.delete(connection, self._submission_ids)
+        logger_queries.delete(connection, self._import_id)
         encoded = {key: block.encoded for key, block in self._blocks.items()}
         blocks.save(connection, encoded, state.count_change(connection), [])
         job_queue.ask(connection, Kind.REPORT, list(self._spans))
@@ -133,12 +135,14 @@ def _apply_again(versions: Versions, logged: Sequence[Given]) -> Versions:
     sizes = [len(each.readings) for each in logged]
     ids = np.repeat([each.submission_id for each in logged], sizes)
     imported = np.repeat([bool(each.import_id) for each in logged], sizes)
+    relayed = np.repeat([each.relayed for each in logged], sizes)
+    routes = np.select([relayed, imported], [Route.RELAYED, Route.IMPORTED]).astype(np.uint8)
     yields = np.repeat([bool(each.import_id) and not each.overwrite for each in logged], sizes)
     # A step is a turn's reports, or its imports of either kind.
     step = 3 * np.concatenate(turns) + imported + yields
     order = np.argsort(readings.keys(readings.station_ids()), kind="stable")
     for number in np.unique(step):
         rows = order[step[order] == number]
-        kind = {"imported": bool(imported[rows[0]]), "keep_corrections": bool(yields[rows[0]])}
-        versions, _ = applied(versions, readings[rows], ids[rows], **kind)
+        batch = readings[rows], ids[rows], routes[rows]
+        versions, _ = applied(versions, *batch, keep_better=bool(yields[rows[0]]))
     return versions

@@ -7,10 +7,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.inputs import validate, within_limit
@@ -19,35 +20,23 @@ from app.api.parameters import given_parameters
 from app.api.problems import MalformedError
 from app.errors import BrishtiError, FieldError, InvalidError
 from app.forecasts.cache import ForecastCache
-from app.imports.importing import store_archive
-from app.imports.readers.cells import Hints
-from app.imports.readers.dates import DateOrder
+from app.imports.importing import store_archive, stored_logs
 from app.imports.readers.files import read_files
-from app.imports.readers.quantities import Units
-from app.imports.readers.sources import MAX_FILE_MB, Named, text_bytes
+from app.imports.readers.options import OptionNeededError, ReadOptions
+from app.imports.readers.sources import MAX_FILE_MB, MAX_FILES, Allowance, Named, size_as_text
 from app.keys.access import Caller
 from app.platform import scratch
 from app.runtime import Runtime
-
-MAX_FILES = 1_000
 
 # A process takes seconds to start, and this much text takes tenths of one to store.
 _SMALL_BYTES = 100_000
 
 
-class FileOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
+class FileOptions(ReadOptions):
     dry_run: bool = False
     """Report, but store nothing. The other options are for files alone."""
     overwrite: bool = False
-    """Replace corrections that were made by hand."""
-    station: str | None = None
-    """For a file that does not name it."""
-    variable: str | None = None
-    """For a table of one variable that does not name it, such as `rain_mm`."""
-    units: Units | None = None
-    date_order: DateOrder | None = None
+    """Replace corrections made by hand and better sources' values, and let a blank erase a zero."""
     name: Annotated[str, Field(min_length=1, max_length=200)] = "upload"
     """The file's, which its values keep as their source."""
 
@@ -58,12 +47,17 @@ _OPTIONS = TypeAdapter(FileOptions)
 def documented_options(*names: str) -> list[dict[str, Any]]:
     """Return the OpenAPI entries of these options, or of all."""
     schema = FileOptions.model_json_schema()
-    kinds = {"units": schema["$defs"]["Units"], "date_order": schema["$defs"]["DateOrder"]}
     return [
-        {"name": name, "in": "query", "schema": kinds.get(name, field)}
+        {"name": name, "in": "query", "schema": _without_references(field, schema["$defs"])}
         for name, field in schema["properties"].items()
         if name in names or not names
     ]
+
+
+def _without_references(field: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    if reference := field.get("anyOf", [{}])[0].get("$ref"):
+        return {**definitions[reference.rpartition("/")[2]], "description": field["description"]}
+    return field
 
 
 def is_dry_run(request: Request) -> bool:
@@ -112,22 +106,35 @@ async def import_files(
 
 
 def option_named(error: BrishtiError) -> str | None:
-    """Return the field of `FileOptions` that an error names as a command-line option, if any."""
-    option = re.search(r"--(station|variable|units|date-order)\b", str(error))
-    return option[1].replace("-", "_") if option else None
+    """Return the first field of `FileOptions` that an error names as a command-line option."""
+    named = (word.replace("-", "_") for word in re.findall(r"--([a-z-]+)", str(error)))
+    return next((name for name in named if name in FileOptions.model_fields), None)
+
+
+def in_http_terms(error: InvalidError) -> str:
+    """Return an error's message, with how a request spells the options that it names."""
+    if isinstance(error, OptionNeededError) and error.options:
+        return f"{error} (over HTTP, ?{urlencode(error.options, safe=',=')})"
+    option = option_named(error)
+    return f"{error} (over HTTP, that option is ?{option}=)" if option else str(error)
 
 
 def _are_small(files: Sequence[Named]) -> bool:
-    return sum(text_bytes(file, _SMALL_BYTES) for file in files) <= _SMALL_BYTES
+    return sum(size_as_text(file, _SMALL_BYTES) for file in files) <= _SMALL_BYTES
 
 
 def _store(caller: Caller, files: Sequence[Named], options: FileOptions, runtime: Runtime) -> bytes:
     register = runtime.current_view().register
-    station = register.get(options.station) if options.station else None
-    if options.station and station is None:
-        raise InvalidError(f"--station {options.station[:60]!r} is unknown")
-    hints = Hints(station, options.date_order, options.variable, options.units)
-    archive = read_files(files, register, runtime.clock(), hints)
+    earlier = partial(stored_logs, runtime)
+    archive = read_files(
+        files,
+        register,
+        runtime.clock(),
+        options,
+        earlier_logs=earlier,
+        allowance=Allowance(),
+        overwrite=options.overwrite,
+    )
     for id_ in archive.station_ids:
         caller.require_station(id_)
     report = store_archive(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,18 @@ _STATEMENT = np.array(
     [CODES[RAIN if v.period is Period.RAIN_DAY else name] for name, v in VARIABLES.items()], np.int8
 )
 _QUALIFIERS = [CODES[name] for name in ("trace", "rained", "rain_days")]
+
+
+class Provenance(StrEnum):
+    """Where values come from, the worst first."""
+
+    MODEL = "model"
+    RELAY = "relay"  # a gauge's reading as another service passed it on, rounded or by another day
+    GAUGE = "gauge"
+
+    @property
+    def rank(self) -> int:
+        return list(Provenance).index(self)
 
 
 class Outcome(IntEnum):
@@ -42,8 +54,26 @@ class Merge(NamedTuple):
     cleared_by: NDArray[np.int64]  # for each of those, a given value of its day
 
 
-def merge(given: Readings, stored: Readings, protected: Readings) -> Merge:
-    """Merge sorted, distinct values into the stored ones, leaving the `protected` in place."""
+def statement_keys(readings: Readings, ids: Sequence[str]) -> NDArray[np.int64]:
+    """Return keys that are the same for all that one day says of its rain."""
+    return replace(readings, variable=_STATEMENT[readings.variable]).keys(ids)
+
+
+def speaks_of(given: Readings, others: Readings) -> Mask:
+    """Say, by given value, whether one of the others is of the same statement."""
+    if not len(others):
+        return np.zeros(len(given), bool)
+    ids = given.station_ids()
+    return _among(statement_keys(given, ids), statement_keys(others, ids))
+
+
+def merge(
+    given: Readings, stored: Readings, yielding: Mask | None = None, *, gaps: bool = False
+) -> Merge:
+    """Merge sorted, distinct values into the stored ones. Those `yielding` replace nothing.
+
+    With `gaps`, a missing value is a file's blank, which erases only a gauge's zero.
+    """
     ids = given.station_ids()
     keys, old = given.keys(ids), stored.keys(ids)
     days, old_days = station_days(keys), station_days(old)
@@ -54,16 +84,19 @@ def merge(given: Readings, stored: Readings, protected: Readings) -> Merge:
     # A day holds readings or model output, never both.
     modelled, stand_in = is_model_output(given), is_model_output(stored)
     present = ~np.isnan(stored.value)
-    ousted = stand_in & present & _among(old_days, days[~modelled])
+    idle = np.isnan(given.value) & gaps
+    if idle.any():
+        marked = stand_in | ((stored.variable == CODES["trace"]) & (stored.value == 1))
+        idle &= (before != 0) | _among(days, old_days[marked])
+    ousted = stand_in & present & _among(old_days, days[~modelled & ~idle])
     replacing = _among(days, old_days[ousted])
     differs = ~np.isclose(given.value, before, 0, 0, equal_nan=True) | (replacing & is_stored)
     kept = modelled & _among(days, old_days[present & ~stand_in])
-    if len(protected):
-        statements = (replace(r, variable=_STATEMENT[r.variable]) for r in (given, protected))
-        kept |= differs & ~replacing & _among(*(each.keys(ids) for each in statements))
-    differs &= ~kept
+    if yielding is not None:
+        kept |= differs & ~replacing & yielding & ~idle
+    differs &= ~kept & ~idle
 
-    contradicted = _contradicted(given[~kept], stored[~ousted], ids)
+    contradicted = _contradicted(given[~kept & ~idle], stored[~ousted], ids)
     cleared = Readings.join([stored[ousted & ~_among(old, keys)], contradicted])
     cleared.value[:] = np.nan
     cleared_by = np.searchsorted(days, station_days(cleared.keys(ids)))

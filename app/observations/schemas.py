@@ -22,6 +22,9 @@ def _iso_time(value: object) -> object:
     raise ValueError("should be a time like 2024-06-17T14:00:00+06:00")
 
 
+IsoTime = Annotated[AwareDatetime, BeforeValidator(_iso_time)]
+
+
 class Observation(BaseModel):
     """One station's day. A field left out keeps its stored value; null makes it missing."""
 
@@ -40,7 +43,7 @@ class Observation(BaseModel):
     """The day's values are model output. They never replace a reading, and give way to one."""
     rain_so_far_mm: float | None = _bounded("rain_so_far_mm")
     """Rain up to `as_of`, in the rain day that ends on this date."""
-    as_of: Annotated[AwareDatetime, BeforeValidator(_iso_time)] | None = None
+    as_of: IsoTime | None = None
     temp_mean_c: float | None = _bounded("temp_mean_c")
     temp_min_c: float | None = _bounded("temp_min_c")
     temp_max_c: float | None = _bounded("temp_max_c")

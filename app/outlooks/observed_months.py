@@ -11,6 +11,7 @@ from app.platform.database import Connection
 from app.runtime import Runtime, View
 from app.science import gauges
 from app.science.distribution import Floats
+from app.science.dry_months import false_zeros
 from app.science.gauges import DRY_BELOW_MM, Gauges
 from app.science.months import YEAR_MONTHS, Months, bounds, lengths, month_of_year, month_range
 from app.science.raindays import EARLIEST_DAY
@@ -20,10 +21,12 @@ from app.science.stations import Station
 from app.science.variables import CODES, RAIN, RAIN_QUALIFIERS
 
 
-def station_gauges(connection: Connection, station: Station, first: date, last: date) -> Gauges:
+def station_gauges(
+    connection: Connection, view: View, station: Station, first: date, last: date
+) -> Gauges:
     """Return a station's rain from its first report between these days to its last.
 
-    Any other day reads as missing.
+    Any other day reads as missing, and so does a rainy month of zeros until a reviewer accepts it.
     """
     rain = observation_queries.load(connection, [station.id], first, last)
     rain = rain[np.isin(rain.variable, [CODES[name] for name in (RAIN, *RAIN_QUALIFIERS)])]
@@ -33,13 +36,21 @@ def station_gauges(connection: Connection, station: Station, first: date, last: 
         (first, last if len(rain) else first),
         verdict_queries.standing(connection, first, last),
     )
-    return RecordReader.of(rain, [RAIN], [station.id], days, judged).gauges()
+    reader, network = (
+        RecordReader.of(rain, [RAIN], [station.id], days, judged),
+        view.forecaster.network,
+    )
+    found = reader.gauges()
+    if view.covers(station):
+        unread = false_zeros(reader, network, np.array([network.places[station.id]]))
+        found.values[:2, unread & ~reader.stored.holds(judged.accepted)[0]] = np.nan
+    return found
 
 
 def observed_months(runtime: Runtime, station: Station, wanted: Months) -> ObservedMonths:
     with runtime.database.read() as connection:
         view, today = runtime.view(connection), station.calendar.today(runtime.clock())
-        record = station_gauges(connection, station, EARLIEST_DAY, today)
+        record = station_gauges(connection, view, station, EARLIEST_DAY, today)
     months = month_range(min(record.first, bounds(wanted)[0]), today)
     seen = gauges.ObservedMonths.of(record, months)
     totals = running_totals(seen.rain_mm)

@@ -105,7 +105,7 @@ def _inputs(
         estimator, network = view.estimator_for(station), view.forecaster.network
         origin, issue = station.calendar.latest_issue(now)
         last = min(last, origin)
-        gauges = station_gauges(connection, station, first, last + _LONGEST_TOTAL).between(
+        gauges = station_gauges(connection, view, station, first, last + _LONGEST_TOTAL).between(
             first, last
         )
         if ignored:

@@ -82,6 +82,21 @@ submissions = sa.Table(
     sa.Column("undone_at", UtcTime),
     sa.Column("overwrite", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("changed", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("relayed", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+# `logger_queries.py` has the body's format.
+logger_readings = sa.Table(
+    "logger_readings",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), nullable=False),
+    sa.Column("import_id", sa.Integer),
+    sa.Column("received_at", UtcTime, nullable=False),
+    sa.Column("first_s", sa.BigInteger, nullable=False),
+    sa.Column("last_s", sa.BigInteger, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index(None, "station_id", "last_s"),
 )
 
 # `given.py` has the body's format.

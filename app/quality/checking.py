@@ -12,8 +12,9 @@ from app.observations.merging import merge
 from app.observations.reading import read_record
 from app.observations.storage import blocks
 from app.platform.database import Connection
+from app.quality.days_off import folded_flags
 from app.quality.flags import Flag
-from app.quality.plain_checks import LONGEST_CHECKED_TOTAL, contradiction_flags, plain_flags
+from app.quality.plain_checks import contradiction_flags, plain_flags
 from app.quality.seasonal_checks import repeat_flags, seasonal_flags
 from app.runtime import Runtime, View
 from app.science.network import Places
@@ -26,11 +27,16 @@ from app.science.variables import CODES, NAMES, RAIN, SO_FAR, WEATHER
 
 JUDGED = (RAIN, SO_FAR, *WEATHER)
 
-# Bounds the memory of checking a long record.
-DAYS_AT_ONCE = timedelta(days=1_200)
+# Bounds the memory of checking a long record, which is read for the whole network.
+_STATION_DAYS_AT_ONCE, _FEWEST_DAYS, _MOST_DAYS = 1_200_000, 120, 1_200
 
 _NOTHING = Readings.from_rows([])
 _DAY_EXTREMES = ("temp_min_c", "temp_max_c")
+
+
+def days_at_once(view: View) -> timedelta:
+    days = _STATION_DAYS_AT_ONCE // max(len(view.forecaster.network.ids), 1)
+    return timedelta(min(max(days, _FEWEST_DAYS), _MOST_DAYS))
 
 
 def list_flags(runtime: Runtime, name: str | None, first: date, last: date) -> list[Flag]:
@@ -41,7 +47,7 @@ def list_flags(runtime: Runtime, name: str | None, first: date, last: date) -> l
         span = observation_queries.days_between(connection, ids, first, last)
         return sorted(
             flag
-            for start, end in (_stretches(*span) if span else ())
+            for start, end in (_stretches(*span, days_at_once(view)) if span else ())
             for flag in _flags(connection, view, ids, JUDGED, start, end, _NOTHING)
         )
 
@@ -66,7 +72,7 @@ def flags_on(
     while start < len(readings):
         first = readings.day[start].item()
         earliest, end = np.searchsorted(
-            readings.day, np.array([first - MEMORY, first + DAYS_AT_ONCE], "M8[D]")
+            readings.day, np.array([first - MEMORY, first + days_at_once(view)], "M8[D]")
         )
         part, last = readings[start:end], readings.day[end - 1].item()
         names = [NAMES[code] for code in np.unique(part.variable)]
@@ -79,10 +85,10 @@ def flags_on(
     return sorted(flags)
 
 
-def _stretches(first: date, last: date) -> Iterator[tuple[date, date]]:
+def _stretches(first: date, last: date, length: timedelta) -> Iterator[tuple[date, date]]:
     while first <= last:
-        yield first, min(first + DAYS_AT_ONCE - DAY, last)
-        first += DAYS_AT_ONCE
+        yield first, min(first + length - DAY, last)
+        first += length
 
 
 def _flags(
@@ -107,9 +113,7 @@ def _flags(
         flags += _of_rain_so_far(reader, places, first, seasonal)
         flags += _plain(reader, network.peers, places, first)
     if len(places := _places(ids, outside := [station.id for station in view.uncovered])):
-        stored = read_record(
-            connection, outside, (RAIN, SO_FAR), first - LONGEST_CHECKED_TOTAL, last
-        )
+        stored = read_record(connection, outside, (RAIN, SO_FAR), first - MEMORY, last)
         reader = _with_coming(connection, stored, coming)
         flags += _plain(reader, view.uncovered_peers, places, first)
     if unmodelled:  # these checks need no other station
@@ -128,7 +132,8 @@ def _places(ids: Sequence[str], among: Sequence[str]) -> Places:
 
 def _plain(reader: RecordReader, peers: Peers, places: Places, first: date) -> list[Flag]:
     check = partial(plain_flags, peers=peers, places=places, first=first)
-    return check(reader) + _of_rain_so_far(reader, places, first, check)
+    flags = check(reader) + _of_rain_so_far(reader, places, first, check)
+    return flags + folded_flags(reader.at(places), first)
 
 
 def _of_rain_so_far(
@@ -163,5 +168,5 @@ def _with_coming(connection: Connection, stored: RecordReader, coming: Readings)
         batch = coming[clearing]
         batch = batch[np.unique(batch.keys(batch.station_ids()), return_index=True)[1]]
         present = blocks.decode(blocks.at(connection, blocks.keys_of(batch))).present
-        cleared = merge(batch, present, _NOTHING).cleared
+        cleared = merge(batch, present).cleared
     return replace(stored, grid=stored.grid.updated(Readings.join([cleared, coming])))

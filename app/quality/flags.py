@@ -15,7 +15,15 @@ from app.science.repeats import COPY_DAYS
 from app.science.screening import Mask
 
 Check = Literal[
-    "range", "stuck", "copied", "neighbours", "dated_early", "dated_late", "contradiction"
+    "range",
+    "stuck",
+    "copied",
+    "neighbours",
+    "dated_early",
+    "dated_late",
+    "contradiction",
+    "dry_month",
+    "folded",
 ]
 Status = Literal["open", "accepted", "rejected"]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from app.quality.flags import Finding, Flag, as_flags
 from app.science.distribution import Distribution
+from app.science.dry_months import false_zeros
 from app.science.nearest import Values
 from app.science.network import Network, Places
 from app.science.peers import BORNE_OUT, DATING_MEMORY_DAYS
@@ -59,12 +60,14 @@ def seasonal_flags(
         since = _from_row(reader, begin)
         dating = network.peers.misdating_at(lambda rows, at: since(rows, at).rain, places)
         shift *= dating[start - begin :]
+    unread = false_zeros(own_reader, network, places)
     findings = (
         *_repeated(lags[:, start:]),
         *_sunshine(judged, network, places),
         *_rain(judged, trusted, network, places),
         *_weather(judged, trusted, network, places),
         *_misdated(shift),
+        Finding("dry_month", 0, unread[start:], "a month of zeros in the rainy season"),
     )
     unused = withheld(own, lags, reader.verdicts)[:, start:]
     return as_flags(findings, own_reader.between(*days), unused)

@@ -11,13 +11,17 @@ import numpy as np
 
 from app.errors import Fault, FieldError
 from app.forecasts.cache import ForecastCache
+from app.observations import logger_queries
 from app.observations.bounds import impossible
 from app.observations.storage.writing import Draft, Submission, Tally
 from app.platform.database import Connection
 from app.quality.checking import flags_on
 from app.quality.flags import Flag
+from app.reports.logged_days import changed_days
 from app.runtime import Runtime
+from app.science.loggers import Log
 from app.science.readings import Readings
+from app.science.stations import Station
 
 # A larger request is worked out before its transaction, so that it holds up no other.
 _SMALL_VALUES = 1_000
@@ -64,7 +68,24 @@ class Intake:
 
     def report(self, readings: Readings, source: str, field: Callable[[int], str]) -> Receipt:
         """Store a request, check its values, and reissue its stations' forecasts."""
-        tally = self.store(readings, source, field)
+        return self._checked(self.store(readings, source, field), readings)
+
+    def report_log(self, station: Station, log: Log, source: str) -> Receipt:
+        """Keep a logger's readings, and report the rain days that they change."""
+        if not len(log):
+            return Receipt(Tally(), [])
+        now, tally = self._runtime.clock(), Tally()
+        with self._runtime.database.write() as connection:
+            earlier = logger_queries.load(connection, station.id, log)
+            logger_queries.save(connection, {station.id: log}, now)
+            if len(readings := changed_days(station, earlier, log, now)):
+                self._require_possible(readings, lambda row: f"{readings.day[row]}'s total")
+                (draft := _draft(connection, [(readings, source)])).commit(connection, now)
+                tally = draft.tally()
+        self._on_stored()
+        return self._checked(tally, readings)
+
+    def _checked(self, tally: Tally, readings: Readings) -> Receipt:
         with self._runtime.database.read() as connection:
             flags = flags_on(connection, self._runtime.view(connection), readings, stored=True)
         if 0 < len(ids := readings.station_ids()) <= _MOST_REISSUED:

@@ -93,7 +93,7 @@ def post_for_station(
     forecast_cache: TheForecastCache,
     request: Request,
 ) -> Response:
-    """All or nothing. The answer holds the refreshed forecast; neighbours' follow in a second.
+    """All or nothing. The answer holds the refreshed forecast; neighbours' follow soon.
 
     With `Prefer: return=minimal`, it holds only the counts, and comes as soon as they are on disk.
     """
@@ -141,10 +141,10 @@ async def post_for_network(
         options = uploads.file_options(dict(given_parameters(request)) | fields)
         try:
             report = await uploads.import_files(request, forecast_cache, caller, files, options)
-        except InvalidError as error:
-            if option := uploads.option_named(error):
-                raise InvalidError(f"{error} (over HTTP, that option is ?{option}=)") from error
+        except FieldError:
             raise
+        except InvalidError as error:
+            raise InvalidError(uploads.in_http_terms(error)) from error
     return Response(report, media_type=JSON)
 
 

@@ -28,7 +28,7 @@ class Receipt(Document):
     corrected: int
     unchanged: int
     kept: int
-    """The store kept its own: a correction made by hand, or readings over model output."""
+    """The store kept its own: a correction made by hand, or a better source's value."""
     flags: list[Flag]
     """Values that are worth a second look. They are stored all the same."""
 

@@ -23,6 +23,8 @@ from app.science.repeats import Lags
 from app.science.screening import Mask, Verdicts, for_hindcast, withheld, without
 from app.science.variables import AS_OF, CODES, MODELLED, RAIN, RAIN_QUALIFIERS, SO_FAR
 
+_GOES_WITH = {RAIN: (RAIN, "trace", "rain_days"), SO_FAR: (SO_FAR, AS_OF)}
+
 
 class Reports(NamedTuple):
     """What a forecast is made from."""
@@ -210,7 +212,7 @@ def without_rejected(readings: Readings, verdicts: Verdicts) -> Readings:
     gone = [
         (ids[column], reader.stored.days[row].item(), name, None)
         for layer, row, column in np.argwhere(reader.rejected).tolist()
-        for name in ((RAIN, "trace", "rain_days") if layer == 0 else (names[layer],))
+        for name in _GOES_WITH.get(names[layer], (names[layer],))
     ]
     return readings[~np.isin(readings.keys(ids), Readings.from_rows(gone).keys(ids))]
 

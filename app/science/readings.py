@@ -64,8 +64,11 @@ class Readings:
 
     def station_places(self, ids: Sequence[str]) -> NDArray[np.int64]:
         """Return each value's station as a place in `ids`, or -1."""
-        places = dict.fromkeys(self.station.tolist(), -1) | {id_: i for i, id_ in enumerate(ids)}
-        return np.fromiter(map(places.__getitem__, self.station.tolist()), np.int64, len(self))
+        # A station's values mostly come together, so each run of them is looked up once.
+        starts = np.flatnonzero(np.append(len(self) > 0, self.station[1:] != self.station[:-1]))
+        places = {id_: place for place, id_ in enumerate(ids)}
+        found = np.array([places.get(id_, -1) for id_ in self.station[starts].tolist()], np.int64)
+        return found.repeat(np.diff(starts, append=len(self)))
 
     def keys(self, ids: Sequence[str]) -> NDArray[np.int64]:
         """Return a number for each value that sorts by station, day and variable."""

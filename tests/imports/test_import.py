@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 
 from tests.harness.processes import eventually, run
@@ -30,6 +31,7 @@ def test_impossible_cells_are_listed_and_blanks_erase_nothing(service, brishti, 
     report = succeeded(brishti("import", path))
     assert report == rehearsal.replace("Dry run, nothing written. ", "")
     assert "days.csv (table), by line: stored 2; corrected 3; rejected 2" in report
+    assert "Read: sylhet; 2022-06-15 to 2022-06-16; rain in mm; from a gauge" in report
     assert "Corrected: days.csv:3: rain_mm: was 70, and is now 7" in report
     assert "days.csv:2: sunshine_h: 90.2 is outside 0 to 24" in report
     assert "1 stored, 1 corrected, 0 unchanged" in report
@@ -78,7 +80,7 @@ def test_a_killed_import_leaves_nothing(service, store, monsoon, tmp_path):
     script = """if True:
         import os, signal
         from app import cli
-        from app.imports.readers import files
+        from app.imports.readers import archive
         from app.observations.storage.writing import Draft
 
         def add_and_die(*given, add=Draft.add):
@@ -86,10 +88,31 @@ def test_a_killed_import_leaves_nothing(service, store, monsoon, tmp_path):
             print(given[0].tally().stored, flush=True)
             os.kill(os.getpid(), signal.SIGKILL)
 
-        files.VALUES_AT_ONCE, Draft.add = 2_000, add_and_die
+        archive.VALUES_AT_ONCE, Draft.add = 2_000, add_and_die
         cli.main()"""
     killed = run("python", "-c", script, "import", path, settings=store)
     assert killed.returncode == -signal.SIGKILL
     assert 0 < int(killed.stdout) < 35 * 28
     assert ok(service.admin.get("/imports"))["imports"] == service.observations("ambagan") == []
     assert f"{35 * 28} stored" in succeeded(run("brishti", "import", path, settings=store))
+
+
+def test_a_refusal_gives_the_options_that_read_the_file(brishti, tmp_path):
+    rows = "  41891;20220615;  9;  47\n  41891;20220616;  9;  -1\n  41891;20220617;  1;-999\n"
+    (path := tmp_path / "foreign.txt").write_text(f"NUMMER;MESS_DATUM;QN;  RS\n{rows}")
+    refusal = brishti("import", path, "--units", "tenths")
+    failed(refusal, "Its header is line 1: 'NUMMER', 'MESS_DATUM', 'QN', 'RS'")
+    options = shlex.split(refusal.stderr.rpartition("add these options:")[2])
+    assert "0 set aside" in succeeded(brishti("import", path, "--units", "tenths", *options))
+    assert succeeded(brishti("export")).splitlines()[1:] == [
+        *("sylhet,2022-06-15,4.7,", "sylhet,2022-06-16,0,true")
+    ]
+
+
+def test_a_folder_goes_on_past_an_unknown_stations_file(brishti, tmp_path):
+    (folder := tmp_path / "download").mkdir()
+    (folder / "good.csv").write_text(DAYS)
+    (folder / "other.csv").write_text(DAYS.replace("sylhet", "atlantis"))
+    report = succeeded(brishti("import", folder))
+    assert "other.csv:2-3: row: unknown station 'atlantis'" in report
+    assert "Days: 2 stored" in report

@@ -11,34 +11,37 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidError, TooLargeError
 from app.imports.readers import sources
-from app.imports.readers.cells import Hints
 from app.imports.readers.files import read_files
-from app.imports.readers.quantities import Units
+from app.imports.readers.options import ReadOptions
 from app.imports.readers.register import read_register
 from app.science.stations import Register
 from tests import layouts
 from tests.helpers import REGISTER, moment, station
 
 NOW = moment("2024-07-01T07:00+06:00")
-DHAKA = REGISTER.find("dhaka")
+DHAKA = {"station": "dhaka"}
 TESTVILLE = station(id="testville", timezone="Australia/Melbourne", aliases=["1"])
 KNOWN = Register([*REGISTER, TESTVILLE])
 DAYS = ",".join(map(str, range(1, 32)))
 
+MODELS = layouts.power, layouts.open_meteo, layouts.meteostat
+NO_OPTIONS = {}
 WRITERS = {
-    **dict.fromkeys((layouts.plain, layouts.stacked, layouts.by_station, layouts.delivery), ()),
-    **dict.fromkeys((layouts.gsod, layouts.bom_rainfall, layouts.bom_weather), ()),
-    layouts.climate_data_online: (None, None, None, Units.IMPERIAL),
-    **dict.fromkeys((layouts.dly, layouts.meteostat, layouts.power, layouts.open_meteo), (DHAKA,)),
+    **dict.fromkeys(
+        (layouts.plain, layouts.stacked, layouts.by_station, layouts.delivery), NO_OPTIONS
+    ),
+    **dict.fromkeys((layouts.gsod, layouts.bom_rainfall, layouts.bom_weather), NO_OPTIONS),
+    layouts.climate_data_online: {"units": "imperial"},
+    **dict.fromkeys((layouts.dly, layouts.meteostat, layouts.power, layouts.open_meteo), DHAKA),
 }
 
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
-    def read(content, *given, **named):
+    def read(content, **options):
         path = tmp_path_factory.getbasetemp() / "layout"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_files([path], KNOWN, NOW, Hints(*given, **named))
+        return read_files([path], KNOWN, NOW, ReadOptions(**options))
 
     return read
 
@@ -80,12 +83,12 @@ TABLES = [with_semicolons, in_excel, str.upper, lambda t: "A title\n\n" + t.repl
 )
 def test_each_layout_reads_back_however_it_is_saved(read, write, tenths, data):
     save = data.draw(st.sampled_from(ANY_TEXT + TABLES * (write is not layouts.dly)))
-    archive = read(save(write(tenths)), *WRITERS[write])
+    archive = read(save(write(tenths)), **WRITERS[write])
     rain = {day: value for (day, name), value in values(archive).items() if name == "rain_mm"}
     assert rain == {str(day): x / 10 for day, x in tenths.items()}
     assert archive.set_aside == []
     modelled = {day for day, name in values(archive) if name == "modelled"}
-    assert modelled == (set(rain) if write in (layouts.power, layouts.open_meteo) else set())
+    assert modelled == (set(rain) if write in MODELS else set())
 
 
 def test_gsod_has_its_own_units_days_and_marks(read):
@@ -128,7 +131,7 @@ def test_ghcn_keeps_traces_and_totals_and_drops_what_failed_its_checks(read):
     content += line("MDPR", *["-9999   "] * 6, "  300  Z") + line(
         "DAPR", *["-9999   "] * 6, "    3  Z"
     )
-    archive = read(content, DHAKA)
+    archive = read(content, **DHAKA)
     assert values(archive) == {
         ("1990-02-01", "rain_mm"): 4.2,
         ("1990-02-01", "temp_max_c"): -5.5,
@@ -167,7 +170,9 @@ def test_a_delivery_is_named_by_its_subject_and_its_faults_are_listed(read):
 def test_a_split_cell_is_mended_and_a_monsoon_of_zeros_is_a_gap(read):
     wet = "".join(f"Dhaka,{year},7,80,45\n" for year in range(1952, 1958))
     content = f"Station,Year,Month,{DAYS}\nDhaka,1951,9,3,214 2,12.0,5\n{wet}"
-    archive = read(content + "Dhaka,1958,7,0,0,0\nDhaka,1958,12,0,0,0\n", variable="rain_mm")
+    archive = read(
+        content + f"Dhaka,1958,7{',0' * 31}\nDhaka,1958,12{',0' * 31}\n", variable="rain_mm"
+    )
     found = values(archive)
     assert [found[f"1951-09-0{n}", "rain_mm"] for n in range(1, 5)] == [3, 214, 212, 5]
     assert ("1958-07-01", "rain_mm") not in found
@@ -191,7 +196,7 @@ RAIN = {date(2024, 6, 2): 555}
     [
         (layouts.climate_data_online(RAIN), "--units"),
         (layouts.meteostat(RAIN), "--station"),
-        (layouts.dly(RAIN), "unknown station 'BGM00041923'"),
+        (layouts.dly(RAIN).replace("41923", "49999"), "unknown station 'BGM00049999'"),
         (layouts.delivery(RAIN, "Data"), "--variable"),
         (layouts.delivery(RAIN, "Daily Total Rainfall"), "--units"),
         ("STATION,NAME,DATE,PRCP\nX,DHAKA,2020-01,55.5\n", "months, not days"),

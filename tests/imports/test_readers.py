@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidError, TooLargeError
 from app.imports.readers import sources
-from app.imports.readers.cells import Hints
-from app.imports.readers.dates import DateOrder
 from app.imports.readers.files import read_files
+from app.imports.readers.options import ReadOptions
 from app.imports.readers.register import read_register
 from tests.helpers import REGISTER, moment
 
@@ -34,7 +33,9 @@ def saved(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def read(saved):
-    return lambda content, **options: read_files([saved(content)], REGISTER, NOW, Hints(**options))
+    return lambda content, **options: read_files(
+        [saved(content)], REGISTER, NOW, ReadOptions(**options)
+    )
 
 
 def dated(first, second):
@@ -68,6 +69,13 @@ def dated(first, second):
         dated("02/06/2024", "17/06/2024"),
         dated("6/2/2024", "6/17/2024"),
         dated("2-Jun-2024", '"June 17th, 2024"'),
+        dated("02/06/24", "17/06/24"),
+        dated("2-Jun-24", "17-Jun-24"),
+        dated("45445", "45460"),
+        dated("2024154", "2024-169"),
+        dated("2024-06-02 06:00", "2024-06-17T00:00:00Z").replace("date", "DateTime"),
+        CLEAN.replace("55.5", "55.5 mm").replace(",0,", ",Nil,"),
+        CLEAN.replace("55.5", "5.55cm"),
         dated("20240602", "2024/6/17 00:00:00"),
     ],
 )
@@ -87,7 +95,7 @@ def test_what_is_written_is_read_back(read, tenths, marks, spelling, encoding):
     separator, point = marks
     rows = [(f"{day:{spelling}}", f"{x / 10}".replace(".", point)) for day, x in tenths.items()]
     text = "\n".join(map(separator.join, [("date", "rain_mm"), *rows]))
-    reading = read(text.encode(encoding), station=REGISTER.find("dhaka"), order=DateOrder.DAY_FIRST)
+    reading = read(text.encode(encoding), station="dhaka", date_order="dmy")
     assert {row[1]: row[3] for row in reading.readings.rows()} == {
         day: x / 10 for day, x in tenths.items()
     }
@@ -139,8 +147,7 @@ def test_a_trace_is_kept_as_one(read):
         ("dhaka,2024-06-03,5,5,80\n", "5 cells under 4 columns"),
         ("dhaka,2024-06-03,5", "stops in the middle"),
         ("dhaka,2023-02-29,5,\n", "'2023-02-29' is not a date"),
-        ("dhaka,3/6/24,5,\n", "'3/6/24' is not a date"),
-        ("dhaka,2024-06-03T18:00:00Z,5,\n", "is not a date"),
+        ("dhaka,2024-06-03 25:00,5,\n", "is not a date"),
         ("dhaka,2024-07-02,5,\n", "future"),
         (",2024-06-03,5,\n", "no station"),
         ("Atlantis,2024-06-03,5,\n", "unknown station 'Atlantis'"),
@@ -180,13 +187,14 @@ def test_unread_columns_are_named(read):
         ("a,b\n1,2\n", "no header"),
         (HEADER + "Atlantis,2024-06-03,1,\n", "unknown station 'Atlantis'"),
         (CLEAN.replace("rain_mm", "Rainfall"), "'Rainfall' does not say its unit; give --units"),
-        (CLEAN.replace("rain_mm", "rain_3h"), "'rain_3h' is not known to be a day's rain"),
+        (CLEAN.replace("rain_mm", "rain_3h"), "no rain was read, and 'rain_3h' may be"),
         (CLEAN.replace("humidity_pct", "Rain mm"), "both give rain_mm"),
         (CLEAN.replace("55.5", '"55.5'), "line 2: a quote is left open"),
         (dated("02/06/2024", "03/06/2024"), "--date-order"),
         (dated("13/06/2024", "06/14/2024"), "--date-order"),
         ("date,rain_mm\n2024-06-02,1\n", "--station"),
         (HEADER + "dhaka,2024-06-03,-1,\n", "no value can be used"),
+        (HEADER + "dhaka,2024-06-03,wet,90\n", "none of its rain can be used"),
     ],
 )
 def test_a_file_that_cannot_be_read_names_the_cause(read, content, cause):
@@ -196,12 +204,12 @@ def test_a_file_that_cannot_be_read_names_the_cause(read, content, cause):
 
 def test_the_station_option_must_agree_with_the_file(read):
     with pytest.raises(InvalidError, match="has rows for coxs-bazar"):
-        read(CLEAN, station=REGISTER.find("sylhet"))
+        read(CLEAN, station="sylhet")
 
 
 def test_the_station_option_names_a_lone_unknown_station_above_a_total(read):
     content = HEADER + "Old gauge,2024-06-03,5,\nTotal,,5,\n"
-    assert read(content, station=REGISTER.find("feni")).readings.station_ids() == ["feni"]
+    assert read(content, station="feni").readings.station_ids() == ["feni"]
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):

@@ -1,168 +1,175 @@
-"""Observation files as one archive, with every impossible cell set aside."""
+"""Reading observation files into one archive, or saying which options would read them."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from app.errors import InvalidError
-from app.imports.readers.cells import Hints
+from app.imports.readers import checks, logged
+from app.imports.readers.archive import Archive
+from app.imports.readers.cells import Cells
 from app.imports.readers.layouts import read_cells
-from app.imports.readers.sheet import Note, Sheet
-from app.imports.readers.sources import Source, labels, naming, texts
-from app.imports.readers.table import NoHeaderError
-from app.observations.bounds import impossible
-from app.science.raindays import Days
-from app.science.readings import Readings
+from app.imports.readers.logged import Earlier, Logged
+from app.imports.readers.options import Hints, OptionNeededError, ReadOptions, as_arguments
+from app.imports.readers.placing import place_cells
+from app.imports.readers.sheet import Sheet
+from app.imports.readers.sources import Allowance, Source, Text, labels, naming, texts
+from app.imports.readers.suggestions import shown_header
+from app.imports.readers.table import Column, NoHeaderError, Table, first_lines
+from app.imports.readers.zeros import flag_months_of_zeros
 from app.science.stations import Register
 from app.science.variables import FILED
 
-# A large archive is handled in parts of about this many values, which bounds its memory.
-VALUES_AT_ONCE = 250_000
+# Options are tried on this much of a refused file, and so many times.
+_TRIED_BYTES = 200_000
+_MOST_TRIES = 8
+
+# These cannot be wrong for a file, or are checked against it where they are applied.
+_ALWAYS_USED = {"station", "date_order", "source", "keep_zeros", "skip_unknown"}
 
 
-class ArchivePart(NamedTuple):
-    """Some of an archive's values, and where each came from."""
-
-    readings: Readings
-    sheet: NDArray[np.int32]
-    column: NDArray[np.int8]  # a place in the sheet's values
-    row: NDArray[np.int32]
-
-
-@dataclass(frozen=True)
-class Archive:
-    sheets: Sequence[Sheet]
-    skipped: Sequence[str]  # a workbook's sheets that hold no known layout
-
-    @property
-    def set_aside(self) -> list[Note]:
-        return [note for sheet in self.sheets for note in sorted(sheet.notes)]
-
-    @property
-    def zero_filled(self) -> list[str]:
-        return [s.name for s in self.sheets if any(n.outcome == "flagged" for n in s.notes)]
-
-    @property
-    def unused_columns(self) -> list[str]:
-        return sorted({title for sheet in self.sheets for title in sheet.unused})
-
-    @property
-    def station_ids(self) -> list[str]:
-        return sorted({id_ for sheet in self.sheets for id_ in sheet.ids} - {""})
-
-    @property
-    def readings(self) -> Readings:
-        return Readings.join(part.readings for part in self.by_station())
-
-    def remarks(self) -> Iterator[str]:
-        """Yield remarks on anything else that the person who gave the files should know."""
-        if self.unused_columns:
-            yield f"Columns not read: {', '.join(map(repr, self.unused_columns))}"
-        if self.skipped:
-            yield f"Sheets not read, having no known header: {', '.join(self.skipped)}"
-        for layout in sorted({sheet.layout for sheet in self.sheets if sheet.modelled}):
-            yield f"{layout} is model output, and is marked so: it is no gauge's reading"
-        for layout in sorted({sheet.layout for sheet in self.sheets if sheet.moved}):
-            yield f"{layout}'s rain is dated by the station's rain day that most of it fell in"
-        if self.zero_filled:
-            yield "Gaps were filled with zeros, so other zeros may be gaps too. Do not train on it"
-
-    def by_station(self) -> Iterator[ArchivePart]:
-        return map(self.at_stations, self.station_groups())
-
-    def station_groups(self) -> list[set[str]]:
-        sizes = Counter[str]()
-        for sheet in self.sheets:
-            for id_, count in zip(sheet.ids, sheet.counts(), strict=True):
-                sizes[id_] += count
-        ids = np.array(self.station_ids, object)
-        groups = np.cumsum([sizes[id_] for id_ in ids]) // VALUES_AT_ONCE
-        return [set(ids[groups == group]) for group in np.unique(groups)]
-
-    def at_stations(self, ids: set[str]) -> ArchivePart:
-        sheets = [n for n, sheet in enumerate(self.sheets) if not ids.isdisjoint(sheet.ids)]
-        return self._part(sheets, lambda sheet, _: sheet.at_stations(ids))
-
-    def spans(self, most_days: int) -> list[tuple[np.datetime64, np.datetime64]]:
-        """Return stretches of days that hold all the values, as (first day, day after the last)."""
-        days = np.unique(np.concatenate([sheet.distinct_days() for sheet in self.sheets]))
-        daily = sum(sum(sheet.counts()) for sheet in self.sheets) / max(len(days), 1)
-        step, spans = int(np.clip(2 * VALUES_AT_ONCE / max(daily, 1), 30, most_days)), []
-        while len(days):
-            spans.append((days[0], days[0] + step))
-            days = days[np.searchsorted(days, days[0] + step) :]
-        return spans
-
-    def between(self, start: np.datetime64, end: np.datetime64) -> ArchivePart:
-        return self._part(range(len(self.sheets)), lambda _, days: (days >= start) & (days < end))
-
-    def _part(
-        self, sheets: Iterable[int], chosen: Callable[[Sheet, Days], NDArray[np.bool_]]
-    ) -> ArchivePart:
-        found = [(n, *each) for n in sheets for each in self.sheets[n].take(chosen)]
-        sizes = [len(rows) for *_, rows in found]
-        return ArchivePart(
-            Readings.join(readings for _, _, readings, _ in found),
-            np.array([each[0] for each in found], np.int32).repeat(sizes),
-            np.array([each[1] for each in found], np.int8).repeat(sizes),
-            np.concatenate([np.zeros(0, np.int32), *(rows for *_, rows in found)]),
-        )
+@dataclass
+class _Found:
+    sheets: list[Sheet] = field(default_factory=list)
+    logged: list[Logged] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
 
 
 def read_files(
     sources: Sequence[Source],
     register: Register,
     now: datetime,
-    hints: Hints | None = None,
+    options: ReadOptions | None = None,
     progress: Callable[[Sequence[Source]], Iterable[Source]] = iter,
+    *,
+    earlier_logs: Earlier | None = None,
+    allowance: Allowance | None = None,
+    overwrite: bool = False,
 ) -> Archive:
-    hints, sheets, skipped = hints or Hints(), [], list[str]()
-    if hints.variable not in (None, *FILED):
-        raise InvalidError(f"--variable {hints.variable!r:.40} is none of {', '.join(FILED)}")
+    """Read the files, with impossible cells set aside. By default each has its own allowance."""
+    hints, found = Hints(options or ReadOptions(), register, now), _Found()
+    if hints.options.variable not in (None, *FILED):
+        raise InvalidError(
+            f"--variable {hints.options.variable!r:.40} is none of {', '.join(FILED)}"
+        )
     for source, label in zip(progress(sources), labels(sources), strict=True):
         with naming(source if isinstance(source, Path) else label):
-            sheets += _sheets(source, label, register, hints, skipped)
-    if len({sheet.modelled for sheet in sheets}) > 1:
-        raise InvalidError("import model output apart from gauges' readings")
-
-    # Checked together, so that two files that disagree are caught too.
-    archive, usable = Archive(sheets, skipped), 0
-    for readings, numbers, columns, rows in archive.by_station():
-        causes = impossible(readings, register, now)
-        for at, cause in causes.items():
-            sheets[numbers[at]].set_aside(columns[at], rows[at], cause)
-        usable += len(readings) - len(causes)
-    if not usable:
-        raise InvalidError(f"no value can be used; the first fault is {archive.set_aside[0]}")
-    for sheet in sheets:
+            _read_file(texts(source, allowance), label, hints, found)
+    if not found.sheets and not found.logged:
+        raise InvalidError(f"no table is in {', '.join(found.skipped[:20])}")
+    added_up, logs = logged.add_up(found.logged, hints, earlier_logs)
+    archive = Archive([*found.sheets, *added_up], found.skipped, logs)
+    checks.set_aside_impossible(archive, hints)
+    checks.require_values(archive, blanks_count=overwrite)
+    _require_options_used(archive, hints)
+    checks.drop_outranked(archive)
+    for sheet in archive.sheets:
+        if not hints.options.keep_zeros and not sheet.added_lines:
+            flag_months_of_zeros(sheet)
         sheet.mark_modelled()
     return archive
 
 
-def _sheets(
-    source: Source, label: str, register: Register, hints: Hints, skipped: list[str]
-) -> list[Sheet]:
-    found, sheets = texts(source), []
-    while found:
-        text, name = found.pop(0), label
-        named = register.get(text.sheet) if text.sheet else None
-        name += f"[{text.sheet}]" if text.sheet else ""
+def _read_file(inside: list[Text], label: str, hints: Hints, found: _Found) -> None:
+    several, before, failure = len(inside) > 1, len(found.sheets) + len(found.logged), None
+    while inside:
+        text = inside.pop(0)  # so that it is let go once it is read
+        name = label + f"/{text.member}" * bool(text.member) + f"[{text.sheet}]" * bool(text.sheet)
+        with naming(text.member), naming(text.sheet and f"sheet {text.sheet!r}"):
+            try:
+                for each in _sheets(text, name, hints):
+                    found.logged.append(each) if isinstance(each, Logged) else found.sheets.append(
+                        each
+                    )
+            except NoHeaderError as error:
+                if not (several or hints.options.skip_unknown):
+                    raise
+                found.skipped.append(name)
+                failure = error
+            except InvalidError as error:
+                raise _with_advice(error, text, hints) from error
+    if (
+        failure
+        and not hints.options.skip_unknown
+        and before == len(found.sheets) + len(found.logged)
+    ):
+        raise failure
+
+
+def _sheets(text: Text, name: str, hints: Hints) -> Iterator[Sheet | Logged]:
+    for number, (cells, table) in enumerate(read_cells(text, hints), 1):
+        named = name if number == 1 else f"{name} (table {number})"
+        sheet = _sheet(named, _with_sheet_name(cells, text, hints), table, hints)
+        _require_values(sheet, cells, skip_unknown=hints.options.skip_unknown or bool(text.member))
+        if cells.logger:
+            yield logged.read_logs(sheet, cells, hints)
+        elif cells.ranks and sheet.values and not hints.options.source:
+            yield from sheet.by_source(cells.ranks)
+        else:
+            yield sheet
+
+
+def _sheet(name: str, cells: Cells, table: Table, hints: Hints) -> Sheet:
+    return place_cells(
+        name, replace(cells, source=hints.options.source or cells.source), table, hints
+    )
+
+
+def _with_sheet_name(cells: Cells, text: Text, hints: Hints) -> Cells:
+    """A workbook's sheet may be named for its station."""
+    if cells.stations or not (station := hints.register.get(text.sheet or "")):
+        return cells
+    return replace(cells, stations=Column.constant("", station.id, len(cells.lines)))
+
+
+def _require_values(sheet: Sheet, cells: Cells, *, skip_unknown: bool) -> None:
+    if sheet.values or (cells.logger and any(sheet.ids)):
+        return
+    if not sheet.notes.listed:
+        if sheet.blank is None or not sheet.blank.any():
+            raise InvalidError("it holds no values")
+        return
+    first = min(sheet.notes.listed)
+    if not (skip_unknown and first.cause.startswith("unknown station")):
+        advice = ". Among other files, --skip-unknown passes it" * first.cause.startswith("unknown")
+        raise InvalidError(f"line {first.line}: {first.cause}{advice}")
+
+
+def _require_options_used(archive: Archive, hints: Hints) -> None:
+    used = hints.used | _ALWAYS_USED
+    if any(
+        each.name == hints.options.variable for sheet in archive.sheets for each in sheet.values
+    ):
+        used.add("variable")
+    if idle := {name: value for name, value in hints.options.given().items() if name not in used}:
+        first = archive.sheets[0]
+        read = (
+            f"{first.name} is read as {first.layout}"
+            + f", with rain in {first.rain_unit}" * bool(first.rain_unit)
+        )
+        raise InvalidError(f"{as_arguments(idle)} fits none of the files, so leave it out: {read}")
+
+
+def _with_advice(error: InvalidError, text: Text, hints: Hints) -> InvalidError:
+    """Add the header that was found, and all the options with which a trial then reads the text."""
+    start = text._replace(utf8=text.utf8[: text.utf8.rfind(b"\n", 0, _TRIED_BYTES) + 1 or None])
+    causes, options, outcome = [str(error)], dict[str, Any](), error
+    while isinstance(outcome, OptionNeededError) and outcome.options and len(causes) < _MOST_TRIES:
+        options |= outcome.options
+        trial = Hints(hints.options.model_copy(update=options), hints.register, hints.now)
         try:
-            with naming(f"sheet {text.sheet!r}") if text.sheet else nullcontext():
-                cells, broken = read_cells(text, register, hints)
-                its = replace(hints, station=hints.station or (None if cells.stations else named))
-                if named and its.station not in (None, named) and not cells.stations:
-                    raise InvalidError(f"--station is not {named.id}, which the sheet is named for")
-                sheets.append(Sheet.of(name, cells, broken, register, its.station))
-        except InvalidError as error:
-            if not isinstance(error.__cause__, NoHeaderError) or not (found or sheets):
-                raise
-            skipped.append(name)
-    return sheets
+            list(_sheets(start, "", trial))
+            break
+        except InvalidError as later:
+            if str(outcome := later) in causes:
+                break
+            causes.append(str(later))
+    header = shown_header(first_lines(text), hints.now.date())
+    said = ". Also, ".join(causes) + f". Its header is {header}" * bool(header)
+    if not options:
+        return InvalidError(said)
+    return OptionNeededError(
+        f"{said}. If they fit the file, add these options: {as_arguments(options)}", options
+    )

@@ -34,9 +34,24 @@ def parse_number(text: str, marks: set[str]) -> float:
             grouping = digits[-4]
     digits = re.sub(rf"(?<=\d)[{grouping}](?=\d{{3}}\b)", "", digits)
     digits = digits.replace(",", ".")
+    if text.startswith("="):
+        raise ValueError(f"{text[:40]!r} is a formula with no saved value")
     if len(text) > 40 or not _PLAIN.fullmatch(digits):
         raise ValueError(f"{text[:40]!r} is not a number")
     return float(digits)
+
+
+def is_number(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text.replace(",", ".")))
+
+
+def parse_degrees(text: str) -> float | None:
+    """Parse a latitude or longitude, which may have minutes, seconds and a side of the globe."""
+    parts = [float(part) for part in re.findall(r"\d+(?:\.\d+)?", text[:40].replace(",", "."))]
+    if not 1 <= len(parts) <= 3:
+        return None
+    negative = re.search(r"(?i)^\s*[-sw]|[sw]\s*$", text)
+    return sum(part / 60**place for place, part in enumerate(parts)) * (-1 if negative else 1)
 
 
 def parse_yes_no(text: str) -> float:

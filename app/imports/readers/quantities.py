@@ -20,8 +20,8 @@ class Unit(NamedTuple):
     scale: float = 1
     zero: float = 0
 
-    def convert(self, value: float) -> float:
-        return value if self == SAME else round((value - self.zero) * self.scale, 1) + 0.0
+    def convert(self, value: float, digits: int = 1) -> float:
+        return value if self == SAME else round((value - self.zero) * self.scale, digits) + 0.0
 
 
 SAME, TENTH = Unit(), Unit(0.1)
@@ -31,8 +31,16 @@ MINUTE = Unit(1 / 60)
 
 _Spellings = dict[str, Unit]  # by a pattern of the unit's `name_key`
 
-_DEPTH = {"(mm|millimet(re|er)s?)(day)?": SAME, "cm": Unit(10), "(in|inch|inches)(day)?": INCH}
-_HEAT = {"(o|deg|degrees?)?(c|celsius)": SAME, "(o|deg|degrees?)?(f|fahrenheit)": FAHRENHEIT}
+_MM, _INCHES = "(mm|millimet(re|er)s?|kgm2)", "(in|inch|inches)"
+_DEPTH = {
+    f"{_MM}(day|d|24h)?": SAME,
+    "cm|centimet(re|er)s?": Unit(10),
+    f"{_INCHES}(day)?": INCH,
+    f"(01|110|10ths?|tenths?(ofa?)?){_MM}|tenths|{_MM}x?10": TENTH,
+    f"(001|1100|hundredths?(of(an)?)?){_INCHES}": Unit(0.254),
+}
+_CELSIUS = "(o|deg|degrees?)?(c|celsius)"
+_HEAT = {_CELSIUS: SAME, "(o|deg|degrees?)?(f|fahrenheit)": FAHRENHEIT, f"01{_CELSIUS}": TENTH}
 _SPEED = {"ms|mps": SAME, "kmh|kmhr|kph": KM_AN_HOUR, "mph": MILES_AN_HOUR, "kts?|kn|knots?": KNOT}
 _TIME = {"h|hrs?|hours?": SAME, "min|minutes": MINUTE, "s|seconds": Unit(1 / 3600)}
 _PRESSURE = {"hpa|mb|mbar|millibars?": SAME, "kpa": Unit(10), "inhg": Unit(33.8639)}
@@ -50,8 +58,20 @@ def _either_side(what: str, which: str) -> str:
     return f"{which}{what}|{what}{which}"
 
 
+_PERIOD = "(24(h|hrs?|hours?)|hourly|daily)"
+_RAIN = (
+    f"{_PERIOD}?(total)?(rain(fall)?|precip(itation)?|prcp|pcp|ppt|rr|rf)"
+    f"(amount|total|sum|height|depth)?{_PERIOD}?"
+)
+# Any title that may be rain, in the languages of the larger services. It stops an import that
+# has read no rain, and is never read on that alone.
+RAINY = re.compile(
+    "rain|pre[cs]i?p|prcp|chuva|lluvia|pluie|pioggia|regen|neerslag|niederschlag|hujan|বৃষ্টি"
+    r"|^(rr|rs|rsk|rd|rf|ppt|pcp|tp|prec)(\d*|mm|in|inch)$"
+)
+
 _KINDS = {
-    RAIN: _Kind("(total)?(rain(fall)?|precip(itation)?|prcp)(amount|total|sum)?", _DEPTH, INCH),
+    RAIN: _Kind(_RAIN, _DEPTH, INCH),
     "temp_max_c": _Kind("tmax|" + _either_side(_TEMP, "max(imum)?"), _HEAT, FAHRENHEIT),
     "temp_min_c": _Kind("tmin|" + _either_side(_TEMP, "min(imum)?"), _HEAT, FAHRENHEIT),
     "temp_mean_c": _Kind("tavg|tmean|" + _either_side(_TEMP, f"{_MEAN}?"), _HEAT, FAHRENHEIT),
@@ -80,9 +100,24 @@ def quantity(title: str) -> Quantity | None:
     key = name_key(title[:200]).removeprefix("daily")
     for name, kind in _KINDS.items():
         for spelling, unit in (*kind.units.items(), ("", None)):
-            if re.fullmatch(f"({kind.words})(in)?({spelling})", key):
+            if re.fullmatch(f"({kind.words})(in)?({spelling})(tot|total|sum)?", key):
                 return Quantity(name, unit)
     return None
+
+
+def unit_of(name: str, text: str) -> Unit | None:
+    """Return the unit of a variable that a text such as "inches" spells, if it spells one."""
+    key, spellings = name_key(text[:60]), _KINDS[name].units if name in _KINDS else {}
+    return next((u for words, u in spellings.items() if re.fullmatch(f"(in)?({words})", key)), None)
+
+
+def is_unit(text: str) -> bool:
+    return text == "%" or (bool(name_key(text)) and any(unit_of(name, text) for name in _KINDS))
+
+
+def unit_name(unit: Unit) -> str:
+    """Name a unit of rain."""
+    return {SAME: "mm", TENTH: "0.1 mm", INCH: "inches"}.get(unit, f"{unit.scale:g} mm")
 
 
 def quantities_in(text: str) -> set[Quantity]:
@@ -91,7 +126,7 @@ def quantities_in(text: str) -> set[Quantity]:
     for line in text.splitlines():
         words, start = re.findall(r"\w+", line[:300]), 0
         while start < len(words):
-            phrases = ((n, quantity("".join(words[start : start + n]))) for n in range(6, 0, -1))
+            phrases = ((n, quantity("".join(words[start : start + n]))) for n in range(7, 0, -1))
             length, named = next(((n, q) for n, q in phrases if q), (1, None))
             found |= {named} if named else set()
             start += length

@@ -1,34 +1,23 @@
 """One table's values, placed at their stations and days."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import Literal, NamedTuple, Self
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import InvalidError
-from app.imports.readers.cells import Cells, Parsed, station_ids
-from app.science.raindays import DAY, Days
+from app.imports.readers.cells import Parsed
+from app.imports.readers.notes import Fate, Notes
+from app.observations.merging import Provenance
+from app.science.raindays import Days
 from app.science.readings import Readings
-from app.science.stations import Register, Station
-from app.science.variables import CODES, MODELLED, VARIABLES, Period
+from app.science.screening import Mask
+from app.science.variables import CODES, MODELLED, RAIN, VARIABLES, Period
 
-_ANY_DAY = date(2021, 1, 15)
-
-
-class Note(NamedTuple):
-    """A note of what became of a value or a row, on one line of a file."""
-
-    file: str
-    line: int
-    what: str
-    cause: str
-    outcome: Literal["rejected", "flagged", "kept", "corrected"] = "rejected"
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.what}: {self.cause}"
+# Stands among a sheet's values for a blank that is to be stored as missing.
+GAP = -np.inf
 
 
 @dataclass
@@ -38,124 +27,122 @@ class Sheet:
     A row that has no station or no day has no values.
     """
 
-    name: str
     layout: str
-    modelled: bool
+    source: Provenance
     lines: NDArray[np.int32]
     ids: list[str]
     station: NDArray[np.int32]  # a place in `ids`
     days: Days
-    moves: NDArray[np.int64]  # by place in `ids`: the days from a row's date to its rain day
+    rain_days: Days  # the same array, unless rain is dated otherwise
     values: list[Parsed]
-    of_rain_day: list[bool]  # for each of `values`
-    notes: list[Note]
+    notes: Notes
     unused: list[str]
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        cells: Cells,
-        broken: dict[int, str],
-        register: Register,
-        given: Station | None,
-    ) -> Self:
-        (days, undated), lines = cells.dated, cells.lines
-        ids, codes = station_ids(cells.stations, given, register, ~np.isnat(days))
-        unknown = (np.array(ids, object) == "")[codes] & ~np.isnat(days)
-        causes = broken | {int(lines[row]): cause for row, cause in undated.items()}
-        if cells.stations:
-            causes |= _unknown_stations(cells.stations.texts, codes[unknown], lines[unknown])
-        notes = [Note(name, line, "row", cause) for line, cause in causes.items()]
-        notes += [Note(name, line, "row", why, "flagged") for line, why in cells.gaps.items()]
-        for parsed in cells.values:
-            parsed.values[unknown | np.isnat(days)] = np.nan
-        values = [parsed for parsed in cells.values if not np.isnan(parsed.values).all()]
-        if not values:
-            raise InvalidError(
-                f"line {min(notes).line}: {min(notes).cause}" if notes else "it holds no values"
-            )
-        moves = np.array([_move(cells, register.find(id_)) if id_ else 0 for id_ in ids])
-        rainy = [VARIABLES[parsed.name].period is Period.RAIN_DAY for parsed in values]
-        placed = lines, ids, codes, days, moves, values, rainy
-        return cls(name, cells.layout, cells.modelled, *placed, notes, [*cells.unused])
+    rain_unit: str | None
+    blank: Mask | None  # rows that say that their rain is missing
+    remarks: list[str] = field(default_factory=list)
+    # For a logger's file: each of its lines, and the one of `lines` that stands for its day.
+    added_lines: tuple[NDArray[np.int32], ...] | None = None
+    marks: set[int] = field(default_factory=set)  # places in `values` that mark rain as modelled
 
     @property
-    def moved(self) -> bool:
-        return bool(self.moves.any())
+    def name(self) -> str:
+        return self.notes.file
+
+    @property
+    def modelled(self) -> bool:
+        return self.source is Provenance.MODEL
 
     @property
     def last_line(self) -> int:
-        return max([int(self.lines.max()), *(note.line for note in self.notes)])
+        noted = (lines for each in self.notes.lines.values() for lines in each)
+        every = self.lines, *noted, *(self.added_lines or ())
+        return max(int(lines.max(initial=0)) for lines in every)
+
+    def has_values(self, names: Collection[str] = VARIABLES) -> bool:
+        return any(np.isfinite(each.values).any() for each in self.values if each.name in names)
 
     def counts(self) -> list[int]:
         """Return about how many values each station in `ids` has."""
         rows = np.bincount(self.station, minlength=len(self.ids))
         return [count * len(self.values) for count in rows.tolist()]
 
-    def at_stations(self, ids: Collection[str]) -> NDArray[np.bool_]:
-        chosen: NDArray[np.bool_] = np.array([id_ in ids for id_ in self.ids])[self.station]
+    def at_stations(self, ids: Collection[str]) -> Mask:
+        chosen: Mask = np.array([id_ in ids for id_ in self.ids], bool)[self.station]
         return chosen
 
-    def distinct_days(self) -> Days:
-        days = np.unique(self.days[~np.isnat(self.days)])
-        return np.unique(days[:, None] + np.unique([0, *self.moves]))
+    def days_of(self, column: int) -> Days:
+        period = VARIABLES[self.values[column].name].period
+        return self.rain_days if period is Period.RAIN_DAY or column in self.marks else self.days
 
-    def ends(self) -> tuple[date, date]:
+    def distinct_days(self) -> Days:
+        """Return the days that have a value."""
+        numbers = [np.zeros(0, np.int64)]
+        for column, each in enumerate(self.values):
+            if len(days := self.days_of(column)[~np.isnan(each.values)].astype(np.int64)):
+                numbers.append(np.flatnonzero(np.bincount(days - days.min())) + days.min())
+        return np.unique(np.concatenate(numbers)).astype("M8[D]")
+
+    def ends(self) -> tuple[date | None, date | None]:
         days = self.distinct_days()
-        return days[0].item(), days[-1].item()
+        return (days[0].item(), days[-1].item()) if len(days) else (None, None)
+
+    def stations_read(self) -> list[str]:
+        read = np.zeros(len(self.ids), bool)
+        for each in self.values:
+            read[self.station[~np.isnan(each.values)]] = True
+        return sorted({id_ for id_, has in zip(self.ids, read, strict=True) if has})
 
     def marks_model_output(self, row: int) -> bool:
         return self.modelled or any(n == MODELLED and v[row] == 1 for n, v, _ in self.values)
 
     def take(
-        self, chosen: Callable[[Self, Days], NDArray[np.bool_]]
+        self, chosen: Callable[[Self, Days], Mask]
     ) -> Iterator[tuple[int, Readings, NDArray[np.int32]]]:
         """Yield each column's index, its readings on the chosen rows, and those rows."""
-        by_move: dict[bool, tuple[Days, NDArray[np.int32]]] = {}
+        rows_by_days: dict[int, NDArray[np.int32]] = {}
+        ids = np.array(self.ids, object)
         for column, (name, values, _) in enumerate(self.values):
-            moves = self.moved and self.of_rain_day[column]
-            if moves not in by_move:
-                days = self.days + self.moves[self.station] if moves else self.days
-                by_move[moves] = days, np.flatnonzero(chosen(self, days)).astype(np.int32)
-            days, rows = by_move[moves]
+            if id(days := self.days_of(column)) not in rows_by_days:
+                rows_by_days[id(days)] = np.flatnonzero(chosen(self, days)).astype(np.int32)
+            rows = rows_by_days[id(days)]
             if len(rows := rows[~np.isnan(values[rows])]):
-                ids, variable = np.array(self.ids, object), np.full(len(rows), CODES[name], np.int8)
-                yield (
-                    column,
-                    Readings(ids[self.station[rows]], days[rows], variable, values[rows]),
-                    rows,
-                )
+                variable, given = np.full(len(rows), CODES[name], np.int8), values[rows]
+                given[given == GAP] = np.nan
+                yield column, Readings(ids[self.station[rows]], days[rows], variable, given), rows
 
-    def set_aside(self, column: int, row: int, cause: str) -> None:
-        name, values, unreadable = self.values[column]
-        cause = unreadable(row) if np.isinf(values[row]) else cause
-        self.notes.append(Note(self.name, int(self.lines[row]), name, cause))
-        values[row] = np.nan
+    def set_aside(self, column: int, causes: Mapping[int, str], outcome: Fate = "rejected") -> None:
+        """Take out a column's values on these rows. An unreadable one has a cause of its own."""
+        (name, values, unreadable), rows = self.values[column], np.array(sorted(causes), np.int64)
+
+        def cause(place: int) -> str:
+            row = int(rows[place])
+            return unreadable(row) if np.isinf(values[row]) else causes[row]
+
+        self.notes.add(self.lines[rows], name, cause, outcome)
+        values[rows] = np.nan
+
+    def by_source(self, ranks: Mapping[str, NDArray[np.int8]]) -> Iterator[Self]:
+        """Yield a sheet for each source of its values. The first keeps the notes."""
+        notes: Notes | None = self.notes
+        for source in reversed(Provenance):
+            values = [
+                each._replace(values=np.where(its == source.rank, each.values, np.nan))
+                for each in self.values
+                for its in [ranks.get(each.name, self.source.rank)]
+            ]
+            if values := [each for each in values if not np.isnan(each.values).all()]:
+                own = notes or Notes(f"{self.name} ({source})")
+                yield replace(self, source=source, values=values, notes=own, marks=set())
+                notes = None
 
     def mark_modelled(self) -> None:
         """If the sheet is model output, add a mark for each remaining value, on the same date."""
-        if self.modelled:
-            self.values += [Parsed(MODELLED, each.values * 0 + 1, str) for each in self.values]
-            self.of_rain_day *= 2
+        for name, values, cause in self.values[:] if self.modelled else ():
+            if VARIABLES[name].period is Period.RAIN_DAY:
+                self.marks.add(len(self.values))
+            self.values.append(Parsed(MODELLED, values * 0 + 1, cause))
 
-
-def _move(cells: Cells, station: Station) -> int:
-    """Return the days to add to a source's date, to reach the rain day that ends nearest to it."""
-    cells.require(station)
-    if cells.day_end is None:
-        return 0
-    late = cells.day_end(station, _ANY_DAY) - station.calendar.rain_day_end(_ANY_DAY)
-    return (late + timedelta(hours=12)) // DAY
-
-
-def _unknown_stations(
-    texts: list[str], codes: NDArray[np.int32], lines: NDArray[np.int32]
-) -> dict[int, str]:
-    causes = {
-        code: f"unknown station {name[0][:60]!r}; add it to the register, or give --station"
-        if (name := texts[code].strip().splitlines())
-        else "no station"
-        for code in np.unique(codes).tolist()
-    }
-    return dict(zip(lines.tolist(), map(causes.__getitem__, codes.tolist()), strict=True))
+    def add_gaps(self) -> None:
+        """Give its blanks as values, so that they can erase what is stored."""
+        if self.blank is not None and not self.modelled:
+            self.values.append(Parsed(RAIN, np.where(self.blank, GAP, np.nan), str))

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,7 +34,7 @@ _ROW = np.dtype(
     [
         ("day", "u1"),  # from the block's first
         ("variable", "u1"),  # a place in `variables.NAMES`
-        ("imported", "?"),
+        ("route", "u1"),  # a `Route`
         ("replaced", "?"),
         ("submission", _ID),  # a place among the body's ids
         ("value", "<f8"),  # NaN is a correction to missing
@@ -49,6 +50,14 @@ _BETWEEN, _LISTED = _CHOSEN.where(_IN_RANGE), _CHOSEN.where(_number.in_(sa.bindp
 _CHANGED = sa.select(_station, _number).where(_version > sa.bindparam("after"))
 
 Key = tuple[str, int]  # a station, and the number of a block
+
+
+class Route(IntEnum):
+    """How a value came."""
+
+    POSTED = 0
+    IMPORTED = 1
+    RELAYED = 2  # imported from a relay, and so no match for a gauge's own
 
 
 class Block(NamedTuple):
@@ -72,7 +81,7 @@ class Versions:
 
     readings: Readings
     submission: NDArray[np.int64]
-    imported: NDArray[np.bool_]
+    route: NDArray[np.uint8]
     replaced: NDArray[np.bool_]
 
     @classmethod
@@ -80,12 +89,12 @@ class Versions:
         return cls(
             Readings.join([one.readings, other.readings]),
             np.concatenate([one.submission, other.submission]),
-            np.concatenate([one.imported, other.imported]),
+            np.concatenate([one.route, other.route]),
             np.concatenate([one.replaced, other.replaced]),
         )
 
     def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.int64]) -> Self:
-        columns = self.readings, self.submission, self.imported, self.replaced
+        columns = self.readings, self.submission, self.route, self.replaced
         return type(self)(*(column[which] for column in columns))  # type: ignore[arg-type]
 
     @property
@@ -158,7 +167,7 @@ def decode(blocks: Sequence[Block]) -> Versions:
     heads = [block.body[: _ids_end(block.body)] for block in blocks]
     starts = np.cumsum([0, *map(len, heads)]) // _ID.itemsize
     ids = np.frombuffer(b"".join(heads), _ID)[starts[place] + 1 + rows["submission"]]
-    return Versions(readings, ids.astype(np.int64), rows["imported"], rows["replaced"])
+    return Versions(readings, ids.astype(np.int64), rows["route"], rows["replaced"])
 
 
 def encode(versions: Versions, keys: Iterable[Key]) -> dict[Key, Encoded]:
@@ -167,7 +176,7 @@ def encode(versions: Versions, keys: Iterable[Key]) -> dict[Key, Encoded]:
     found, readings = dict.fromkeys(keys, empty), versions.readings
     rows = np.zeros(len(readings), _ROW)
     rows["day"], rows["variable"] = readings.day.astype(np.int64) % BLOCK_DAYS, readings.variable
-    rows["imported"], rows["replaced"] = versions.imported, versions.replaced
+    rows["route"], rows["replaced"] = versions.route, versions.replaced
     rows["value"] = readings.value
     for key, places in _by_block(readings):
         its, days = rows[places], readings.day[places]

@@ -21,7 +21,13 @@ from app.science.variables import CODES, NAMES
 
 _given = given_values.c
 _OVERLAPPING = (
-    sa.select(_given.submission_id, submissions.c.import_id, submissions.c.overwrite, _given.body)
+    sa.select(
+        _given.submission_id,
+        submissions.c.import_id,
+        submissions.c.overwrite,
+        submissions.c.relayed,
+        _given.body,
+    )
     .join_from(given_values, submissions)
     .where(
         _given.station_id.in_(sa.bindparam("ids")),
@@ -37,6 +43,7 @@ class Given(NamedTuple):
     submission_id: int
     import_id: int | None
     overwrite: bool
+    relayed: bool
     readings: Readings
 
 
@@ -78,7 +85,8 @@ def load(connection: sa.Connection, station_id: str, first: date, last: date) ->
     chosen = {"ids": [station_id], "first": first, "last": last}
     rows = connection.execute(_OVERLAPPING.order_by(_given.submission_id), chosen)
     return [
-        Given(id_, of, overwrite, decode(station_id, body)) for id_, of, overwrite, body in rows
+        Given(id_, of, overwrite, relayed, decode(station_id, body))
+        for id_, of, overwrite, relayed, body in rows
     ]
 
 

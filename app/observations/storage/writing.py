@@ -13,13 +13,14 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from app.observations.merging import Merge, Outcome, merge
+from app.observations.merging import Merge, Outcome, merge, speaks_of
 from app.observations.storage import blocks, given
-from app.observations.storage.blocks import PENDING_ID, Encoded, Key, Versions
+from app.observations.storage.blocks import PENDING_ID, Encoded, Key, Route, Versions
 from app.platform import job_queue, state
 from app.platform.job_queue import Kind
 from app.platform.tables import submissions
 from app.science.distribution import Floats
+from app.science.reader import is_model_output
 from app.science.readings import Readings, station_days
 from app.science.variables import CODES, MODELLED
 
@@ -41,8 +42,9 @@ class Tally:
 
 class Submission(NamedTuple):
     source: str
-    first_day: date
-    last_day: date
+    first_day: date | None
+    last_day: date | None
+    relayed: bool = False
 
 
 class Draft:
@@ -57,7 +59,10 @@ class Draft:
         overwrite: bool = False,
     ) -> None:
         self._sources, self._importing, self._overwrite = sources, importing, overwrite
-        self._seen = state.tokens(connection)
+        posted_or_imported = Route.IMPORTED if importing else Route.POSTED
+        routes = [Route.RELAYED if each.relayed else posted_or_imported for each in sources]
+        self._routes, self._seen = np.array(routes, np.uint8), state.tokens(connection)
+        self.import_id: int | None = None  # once it is committed, even if it changed nothing
         self._blocks: dict[Key, Encoded] = {}
         self._given: list[given.Encoded] = []
         self._days = np.zeros((len(sources), len(Outcome)), np.int64)
@@ -111,6 +116,7 @@ class Draft:
         if self._importing:
             parts = submissions.update().where(submissions.c.id.in_(ids))
             connection.execute(parts.values(import_id=ids[0]))
+            self.import_id = ids[0]
         given.save(connection, self._given, ids)
         if changed:
             job_queue.ask(connection, Kind.REPORT, list({each.station_id for each in self._given}))
@@ -125,8 +131,8 @@ class Draft:
             blocks.decode(blocks.at(connection, keys)),
             batch,
             PENDING_ID + sources,
-            imported=self._importing,
-            keep_corrections=self._importing and not self._overwrite,
+            self._routes[sources],
+            keep_better=self._importing and not self._overwrite,
         )
         self._blocks |= blocks.encode(versions, keys)
         self._changes[sources[merged.outcome >= Outcome.STORED]] = True
@@ -150,25 +156,40 @@ def applied(
     versions: Versions,
     batch: Readings,
     submission_ids: NDArray[np.int64],
+    routes: NDArray[np.uint8],
     *,
-    imported: bool,
-    keep_corrections: bool,
+    keep_better: bool,
 ) -> tuple[Versions, Merge]:
-    """Return the versions with a sorted batch merged in. It has a submission for each value."""
+    """Return the versions with a sorted batch merged in. It has a submission for each value.
+
+    With `keep_better`, nothing replaces a correction made by hand, nor a relay a gauge's own.
+    """
     nearby = np.flatnonzero(np.isin(versions.readings.day, batch.day))
-    stored = versions[nearby]
-    merged = merge(
-        batch, stored.present, _corrected_by_hand(stored) if keep_corrections else _NOTHING
-    )
-    written = merged.inserts | merged.updates
+    stored, relayed, yielding = versions[nearby], routes == Route.RELAYED, None
+    if keep_better:
+        yielding = speaks_of(batch, _corrected_by_hand(stored))
+        if relayed.any():
+            yielding |= relayed & speaks_of(batch, _gauges_own(stored))
+    merged = merge(batch, stored.present, yielding, gaps=bool(routes.any()))
+    written, ids = merged.inserts | merged.updates, batch.station_ids()
+    # A gauge that bears out a relay's value takes it over, so that no relay can then change it.
+    relays = stored.readings[~stored.replaced & (stored.route == Route.RELAYED)]
+    if len(relays):
+        same = (batch.value == merged.before) & (merged.outcome != Outcome.KEPT)
+        written |= same & ~relayed & np.isin(batch.keys(ids), relays.keys(ids))
     new = Readings.join([batch[written], merged.cleared])
     replaced = versions.replaced.copy()
-    if merged.updates.any() or len(merged.cleared):
-        ids = batch.station_ids()
+    if (written & ~merged.inserts).any() or len(merged.cleared):
         replaced[nearby] |= np.isin(stored.readings.keys(ids), new.keys(ids))
-    senders = np.concatenate([submission_ids[written], submission_ids[merged.cleared_by]])
-    added = Versions(new, senders, np.full(len(new), imported), np.zeros(len(new), bool))
+    by = np.concatenate([np.flatnonzero(written), merged.cleared_by])
+    added = Versions(new, submission_ids[by], routes[by], np.zeros(len(new), bool))
     return Versions.join(replace(versions, replaced=replaced), added), merged
+
+
+def _gauges_own(versions: Versions) -> Readings:
+    present = versions[~versions.replaced]
+    own = (present.route != Route.RELAYED) & ~np.isnan(present.readings.value)
+    return present.readings[own & ~is_model_output(present.readings)]
 
 
 def _corrected_by_hand(versions: Versions) -> Readings:
@@ -187,7 +208,8 @@ def _corrected_by_hand(versions: Versions) -> Readings:
     readings_from = np.zeros(len(days), np.int64)
     readings_from[day[unmarked]] = versions.submission[unmarked]
     other_reading = (value != present_value[key]) & (versions.submission >= readings_from[day])
-    return readings[present & ~versions.imported & np.isin(key, key[other_reading])]
+    other_reading &= versions.route != Route.RELAYED
+    return readings[present & (versions.route == Route.POSTED) & np.isin(key, key[other_reading])]
 
 
 def _whole_stations(ids: NDArray[np.object_]) -> Iterator[slice]:

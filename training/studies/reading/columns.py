@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.errors import InvalidError
-from app.imports.readers.sheet import Note
+from app.imports.readers.notes import Note
 from app.imports.readers.sources import expand, naming, texts
 from app.imports.readers.table import NoHeaderError, Table, Titles, read_table
 from app.science.stations import name_key

@@ -7,7 +7,8 @@ import pandas as pd
 
 from app import terminal
 from app.errors import InvalidError
-from app.imports.readers.files import Archive
+from app.imports.readers.archive import Archive
+from app.imports.readers.options import ReadOptions
 from app.imports.readers.register import BMD_REGISTER, read_register
 from app.imports.readers.sources import expand
 from app.science.reader import observed_record
@@ -46,9 +47,10 @@ def read_daily(
 ) -> Daily:
     """Rain comes first in `needed`. `among_others` passes over unknown stations in silence."""
     try:
-        archive = terminal.read_observations(
-            request.files, register, request.station, request.date_order, None, request.units
+        options = ReadOptions(
+            station=request.station, date_order=request.date_order, units=request.units
         )
+        archive = terminal.read_observations(request.files, register, options)
         _require(archive, needed)
     except InvalidError:
         for path in expand(request.files):

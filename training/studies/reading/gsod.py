@@ -10,12 +10,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from app.imports.readers.cells import dated, parse, station_ids
+from app.imports.readers.cells import parse
 from app.imports.readers.layouts.gsod import noaa_stations
+from app.imports.readers.matching import match_stations
+from app.imports.readers.notes import Note
 from app.imports.readers.register import read_register
-from app.imports.readers.sheet import Note
 from app.imports.readers.sources import naming
 from app.imports.readers.table import Table
+from app.imports.readers.timing import dated
+from app.science.raindays import system_clock
 from app.science.stations import Register
 from training.studies.reading.columns import Layout, tell_set_aside
 from training.studies.reading.daily import read_daily
@@ -52,8 +55,8 @@ def _digits(
     file: str, table: Table, register: Register, request: Request, notes: list[Note]
 ) -> Frame:
     columns, _ = table.pick({key: key for key in ("station", "name", "date", "frshtt")})
-    days = dated(columns, request.date_order).days
-    ids, codes = station_ids(noaa_stations(columns), None, register, ~np.isnat(days))
+    days = dated(columns, request.date_order, system_clock().date()).days
+    ids, _, codes = match_stations(noaa_stations(columns), None, register, ~np.isnat(days))
     _, rain, cause = parse("FRSHTT", columns["frshtt"], _rain_digit)
     for row in np.flatnonzero(np.isinf(rain)).tolist():
         notes.append(Note(file, int(table.lines[row]), "FRSHTT", cause(row)))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from app.errors import InvalidError
-from app.imports.readers.cells import dated, marks_in, parse
+from app.imports.readers.cells import marks_in, parse
+from app.imports.readers.notes import Note
 from app.imports.readers.numbers import parse_number
-from app.imports.readers.sheet import Note
-from app.imports.readers.table import Column, Table
+from app.imports.readers.table import Table
+from app.imports.readers.timing import first_days
 from app.science.raindays import EARLIEST_DAY, system_clock
 from app.science.stations import name_key
 from app.science.variables import RAIN, VARIABLES
@@ -58,9 +59,9 @@ def read_monthly(request: Request) -> dict[str, Frame]:
 
 def _rows(file: str, table: Table, notes: list[Note]) -> Frame:
     columns, _ = table.pick(keys_of(_NEEDED | POSITION))
-    first_day = Column("", ["1"], np.zeros_like(table.lines))
-    months, causes = dated(columns | {"day": first_day}, None, daily=False)
-    causes = dict.fromkeys(causes, "its year and month cannot be read")
+    months = first_days(columns, system_clock().date()).days
+    undated = np.flatnonzero(np.isnat(months)).tolist()
+    causes = dict.fromkeys(undated, "its year and month cannot be read")
     stations = np.array([*map(name_key, columns["station"].texts)], str)[columns["station"].codes]
     earliest, today = np.datetime64(EARLIEST_DAY), np.datetime64(system_clock().date())
     for wrong, cause in (

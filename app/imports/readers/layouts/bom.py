@@ -14,20 +14,15 @@ from functools import partial
 import numpy as np
 
 from app.errors import InvalidError
-from app.imports.readers.cells import (
-    DATE_PARTS,
-    Cells,
-    Hints,
-    Parsed,
-    dated,
-    marks_in,
-    measured,
-    parse,
-)
+from app.imports.readers.cells import Cells, Measure, Parsed, marks_in, measured, parse
 from app.imports.readers.dates import DateOrder
+from app.imports.readers.heading import Heading
 from app.imports.readers.numbers import parse_number
-from app.imports.readers.quantities import SAME
+from app.imports.readers.options import Hints, OptionNeededError
+from app.imports.readers.quantities import SAME, Units
 from app.imports.readers.table import Column, Table, Titles
+from app.imports.readers.timing import dated
+from app.imports.readers.titles import DATE_PARTS
 from app.science.distribution import Floats
 from app.science.raindays import Calendar
 from app.science.stations import Station, name_key
@@ -88,37 +83,46 @@ _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa:
 _PARTS = ("winddir9am", *(stem + hour for stem, _ in _MEANS.values() for hour in ("9am", "3pm")))
 
 
-def fits_rainfall(titles: Titles) -> bool:
+def fits_rainfall(titles: Titles, _: Hints) -> bool:
     return titles.keys >= _RAINFALL.keys()
 
 
-def read_rainfall(table: Table, hints: Hints) -> Cells:
+def read_rainfall(table: Table, _heading: Heading, hints: Hints) -> Cells:
     columns, unused = table.pick(_RAINFALL)
-    rain, *rest, span = measured({name: (columns[name], SAME) for name in (RAIN, "rain_days")})
+    rain, *rest, span = measured(
+        {name: Measure(columns[name], SAME) for name in (RAIN, "rain_days")}
+    )
     span.values[(span.values == 1) | np.isnan(rain.values)] = np.nan
-    stations = columns["station"]._replace(texts=[*map(_numbers, columns["station"].texts)])
-    days, values = dated(columns, hints.order), [rain, *rest, span]
-    return Cells("BoM daily rainfall", table.lines, days, stations, values, unused, _reading_time)
+    days = dated(columns, hints.options.date_order, hints.now.date())
+    values, stations = [rain, *rest, span], columns["station"]
+    cells = Cells("BoM daily rainfall", table.lines, days, stations, values, unused, _reading_time)
+    return _in_mm(cells, hints)
 
 
-def fits_weather(titles: Titles) -> bool:
+def fits_weather(titles: Titles, _: Hints) -> bool:
     return set(map(_shortened, titles.given)) >= _SIGNATURE
 
 
-def read_weather(table: Table, hints: Hints) -> Cells:
+def read_weather(table: Table, _heading: Heading, hints: Hints) -> Cells:
     keys = {name_key(column.title): _shortened(column.title) for column in table.columns}
     columns, _ = table.pick({key: _MEANINGS[its] for key, its in keys.items() if its in _MEANINGS})
     parts, unused = table.pick({key: its for key, its in keys.items() if its in _PARTS})
-    given = {name: (column, SAME) for name, column in columns.items() if name in VARIABLES}
-    values = [*measured(given), *_derived_from(parts, marks_in(c for c, _ in given.values()))]
+    given = {name: Measure(column, SAME) for name, column in columns.items() if name in VARIABLES}
+    values = [*measured(given), *_derived_from(parts, marks_in(m.column for m in given.values()))]
     stations = columns.get("station") or _named_above(table)
     try:
-        days = dated(columns, hints.order)
-    except InvalidError:  # as in a month's first twelve days. The Bureau puts the day first.
-        days = dated(columns, DateOrder.DAY_FIRST)
+        days = dated(columns, hints.options.date_order, hints.now.date())
+    except OptionNeededError:  # as in a month's first twelve days. The Bureau puts the day first.
+        days = dated(columns, DateOrder.DAY_FIRST, hints.now.date())
     unused = [title for title in unused if _shortened(title) not in _MEANINGS]
     cells = Cells("BoM daily weather", table.lines, days, stations, values, unused)
-    return replace(cells, require=_require_reading_hour)
+    return _in_mm(replace(cells, require=_require_reading_hour), hints)
+
+
+def _in_mm(cells: Cells, hints: Hints) -> Cells:
+    if hints.options.units is Units.METRIC:
+        hints.take("units")
+    return replace(cells, rain_unit="mm")
 
 
 def _shortened(title: str) -> str:
@@ -126,17 +130,12 @@ def _shortened(title: str) -> str:
     return next((short for start, short in _SHORTER.items() if key.startswith(start)), key)
 
 
-def _numbers(number: str) -> str:
-    """Return a station's number with its leading zeros and without, a line each."""
-    return f"{number.zfill(6)}\n{number.lstrip('0')}" if number else ""
-
-
 def _named_above(table: Table) -> Column | None:
     names = [
-        *map(_numbers, re.findall(r"(?i)\{station (\d+)\}", table.heading)[:1]),
+        *re.findall(r"(?i)\{station (\d+)\}", table.heading)[:1],
         *re.findall(r"(?i)observations for ([^,;\n]+)", table.heading),
     ]
-    return Column("", ["\n".join(names)], np.zeros_like(table.lines)) if names else None
+    return Column.constant("", "\n".join(names), len(table.lines)) if names else None
 
 
 def _reading_time(station: Station, day: date) -> datetime:

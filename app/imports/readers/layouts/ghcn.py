@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from app.errors import InvalidError
-from app.imports.readers.cells import NOT_DAYS, Cells, Dated, Hints, Parsed, dated, marks_in, parse
-from app.imports.readers.layouts.gsod import noaa_stations
+from app.imports.readers.cells import Cells, Parsed, marked, marks_in, parse
+from app.imports.readers.heading import Heading
+from app.imports.readers.layouts.gsod import end_of_utc_day, noaa_positions, noaa_stations
 from app.imports.readers.numbers import is_missing, parse_number
-from app.imports.readers.quantities import SAME, Unit, Units, assumed
+from app.imports.readers.options import Hints, OptionNeededError
+from app.imports.readers.quantities import SAME, Unit, Units, assumed, unit_name
 from app.imports.readers.sources import Text
 from app.imports.readers.table import Column, Table, Titles
+from app.imports.readers.timing import NOT_DAYS, Dated, dated
+from app.observations.merging import Provenance
 from app.science.variables import RAIN
 
 _ELEMENTS = {
@@ -33,30 +38,43 @@ _DLY = re.compile(r"(\w{11})(\d{4})(0[1-9]|1[0-2])(\w{4})((?:[ \d-]{4}\d.{3}){31
 _DLY_DAYS, _DLY_WIDTH = 31, 269
 
 
-def fits_csv(titles: Titles) -> bool:
+def fits_csv(titles: Titles, _: Hints) -> bool:
     marked = titles.keys & {"name", "prcpattributes", "mdpr"} and titles.keys & _ELEMENTS.keys()
     return titles.keys >= {"station", "date"} and bool(marked) and "rainmm" not in titles.keys
 
 
-def read_csv(table: Table, hints: Hints) -> Cells:
+def read_csv(table: Table, _: Heading, hints: Hints) -> Cells:
     if table.pick({key: key for key in _MONTHLY})[0]:
         raise InvalidError(NOT_DAYS)
-    keys = ("station", "name", "date", *_ELEMENTS, *(f"{key}attributes" for key in _ELEMENTS))
+    keys = (
+        "station",
+        "name",
+        "latitude",
+        "longitude",
+        "date",
+        *_ELEMENTS,
+        *(f"{key}attributes" for key in _ELEMENTS),
+    )
     columns, unused = table.pick({key: key for key in keys})
-    days = dated(columns, hints.order)
-    if hints.units is None:
-        raise InvalidError(
-            "GHCN's CSV does not say its units; give --units imperial, metric or tenths"
+    days, units = dated(columns, hints.options.date_order, hints.now.date()), hints.take("units")
+    if units is not Units.TENTHS and _is_in_tenths(columns):
+        cause = "its values are all whole, as GHCN's tenths are; give --units tenths"
+        raise OptionNeededError(cause, {"units": Units.TENTHS})
+    if units is None:
+        amounts = columns["prcp"].texts if "prcp" in columns else []
+        hundredths = any(re.search(r"\.\d\d", text) for text in amounts)
+        raise OptionNeededError(
+            "GHCN's CSV does not say its units; give --units imperial, metric or tenths",
+            {"units": Units.IMPERIAL if hundredths else Units.METRIC},
         )
     given = {key: columns[key] for key in _ELEMENTS if key in columns}
-    if hints.units is not Units.TENTHS and _is_in_tenths(columns):
-        raise InvalidError("its values are all whole, as GHCN's tenths are; give --units tenths")
     cells = {
         key: Column.joined([column, columns.get(f"{key}attributes", column.only(False))], "\n")
         for key, column in given.items()
     }
-    values = _values(cells, hints.units, marks_in(given.values()))
-    return Cells("NOAA GHCN", table.lines, days, noaa_stations(columns), values, unused)
+    values = _values(cells, units, marks_in(given.values()))
+    read = Cells("NOAA GHCN", table.lines, days, noaa_stations(columns), values, unused)
+    return _with_sources(replace(read, positions=noaa_positions(columns)), cells, units)
 
 
 def is_dly(text: Text) -> bool:
@@ -64,7 +82,9 @@ def is_dly(text: Text) -> bool:
     return bool(first and _DLY.fullmatch(first[0].rstrip().ljust(_DLY_WIDTH)))
 
 
-def read_dly(text: Text) -> tuple[Cells, dict[int, str]]:
+def read_dly(text: Text, hints: Hints) -> tuple[Cells, Table]:
+    if hints.options.units is Units.TENTHS:
+        hints.take("units")
     rows, broken, unused = [], {}, set()
     for number, line in enumerate(text.lines(), 1):
         if match := _DLY.fullmatch(line.rstrip().ljust(_DLY_WIDTH)):
@@ -86,7 +106,7 @@ def read_dly(text: Text) -> tuple[Cells, dict[int, str]]:
             else days * (its == element)
             for _, id_, month, its, days in rows
         )
-        cells = (line[8 * day : 8 * day + 7] for line in lines for day in range(_DLY_DAYS))
+        cells = (line[8 * day : 8 * day + 8] for line in lines for day in range(_DLY_DAYS))
         found = Column.of(element, cells)
         return found._replace(texts=[f"{t[:5].strip()}\n{','.join(t[5:])}" for t in found.texts])
 
@@ -94,15 +114,39 @@ def read_dly(text: Text) -> tuple[Cells, dict[int, str]]:
     dates = months.astype("M8[D]")[:, None] + np.arange(_DLY_DAYS)
     dates[dates.astype("M8[M]") > months[:, None]] = np.datetime64("NaT")
     elements = {row[3] for row in rows} | ({"dapr"} if spans else set())
+    real = ~np.isnat(dates.ravel())
+    texts = {key: column(key).at(real) for key in _ELEMENTS if key in elements}
     cells = Cells(
         "NOAA GHCN .dly",
-        np.array([row[0] for row in rows], np.int32).repeat(_DLY_DAYS),
-        Dated(dates.ravel(), {}),
-        Column.of("station", (row[1] for row in rows)).repeated(_DLY_DAYS),
-        _values({key: column(key) for key in _ELEMENTS if key in elements}, Units.TENTHS, set()),
+        np.array([row[0] for row in rows], np.int32).repeat(_DLY_DAYS)[real],
+        Dated(dates.ravel()[real], str),
+        Column.of("station", (row[1] for row in rows)).repeated(_DLY_DAYS).at(real),
+        _values(texts, Units.TENTHS, set()),
         sorted(unused),
     )
-    return cells, broken
+    return _with_sources(cells, texts, Units.TENTHS), Table("", [], cells.lines, broken)
+
+
+def _with_sources(read: Cells, cells: Mapping[str, Column], units: Units) -> Cells:
+    """Treat values with the source flag S as what they are: GSOD's, relayed and by UTC day."""
+    relayed = {
+        _ELEMENTS[key]: column.where(lambda text: bool(re.search(r"\n[^,]*,[^,]*,S", text)))
+        for key, column in cells.items()
+        if key not in ("mdpr", "dapr")
+    }
+    if RAIN in relayed:
+        relayed["trace"] = relayed[RAIN]
+    return replace(
+        read,
+        day_end=end_of_utc_day if RAIN in relayed else None,
+        day_end_rows=relayed.get(RAIN),
+        ranks={
+            name: np.where(rows, Provenance.RELAY.rank, Provenance.GAUGE.rank).astype(np.int8)
+            for name, rows in relayed.items()
+            if rows.any()
+        },
+        rain_unit=unit_name(assumed(RAIN, units) or SAME),
+    )
 
 
 def _is_in_tenths(columns: Mapping[str, Column]) -> bool:
@@ -128,9 +172,7 @@ def _values(cells: Mapping[str, Column], units: Units, marks: set[str]) -> list[
     values = list(parsed.values())
     if "prcp" in cells:
         traces = cells["prcp"].where(lambda text: text.partition("\n")[2].upper().startswith("T"))
-        values.append(
-            Parsed("trace", np.where(traces & (parsed["prcp"].values == 0), 1, np.nan), str)
-        )
+        values.append(marked("trace", traces & (parsed["prcp"].values == 0)))
     if total:
         days = np.where(np.isfinite(total.values), span.values if span else np.nan, np.nan)
         days[np.isfinite(total.values) & np.isnan(days)] = np.inf
