@@ -22,6 +22,7 @@ from app.forecasts import routes as forecasts_routes
 from app.forecasts.cache import ForecastCache
 from app.forecasts.explain import Explainer
 from app.forecasts.polls import Polls
+from app.guidance import routes as guidance_routes
 from app.imports import routes as imports_routes
 from app.jobs.monitor import JobMonitor
 from app.jobs.process import tune_process
@@ -46,8 +47,8 @@ from app.webhooks import routes as webhooks_routes
 DESCRIPTION = """\
 Calibrated 10-day rainfall forecasts and monthly outlooks from a gauge network's daily reports.
 
-Gauges give skill for a day or two, and cannot see an approaching cyclone. Where a day's
-`skill` is near zero, it is only the seasonal normal, and no all-clear. `/readyz`
+Gauges give skill for a day or two, and cannot see an approaching cyclone; weather models' guidance
+can. Where a day's `skill` is near zero, it is only the seasonal normal, and no all-clear. `/readyz`
 credits the data that the model was trained on.
 """
 
@@ -56,6 +57,7 @@ RESOURCES = (
     reports_routes,
     logger_routes,
     observations_routes,
+    guidance_routes,
     alerts_routes,
     rule_routes,
     reviews_routes,
@@ -103,7 +105,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.explainer = Explainer(forecast_cache)
     app.state.hindcasting = asyncio.Lock()
     app.state.intake = Intake(forecast_cache, monitor.note_write)
-    app.state.long_tasks = {"writes": asyncio.Lock(), "exports": asyncio.Lock()}
+    app.state.long_tasks = {name: asyncio.Lock() for name in ("writes", "exports", "guidance")}
     for resource in RESOURCES:
         # A probe must not fail for a parameter of its own.
         strict = [] if resource in (health, metrics) else [Depends(refuse_unknown_parameters)]

@@ -9,6 +9,7 @@ import typer
 
 from app import terminal
 from app.errors import InvalidError
+from app.guidance.files.given import with_availability
 from app.imports.readers.archive import Archive
 from app.imports.readers.options import ReadOptions
 from app.imports.readers.register import BMD_REGISTER, read_register
@@ -16,9 +17,11 @@ from app.imports.readers.sources import expand
 from app.models.bundle import SHIPPED_BUNDLE, load_bundle
 from app.models.forecaster import LOOKBACK, Forecaster
 from app.science.normals import BORROW_KM
-from app.science.raindays import EARLIEST_DAY, Issue
+from app.science.raindays import EARLIEST_DAY, Issue, system_clock
 from app.science.reader import is_model_output
 from app.science.readings import Readings
+from app.science.runs import RunDays, run_days
+from app.science.stations import Register
 from app.science.variables import NAMES, WEATHER
 from app.terminal import day_option
 from training.dataset import split
@@ -103,6 +106,9 @@ def hindcast_command(
     models: Annotated[
         Path, typer.Option(help="A bundle's folder.", show_default="the shipped bundle")
     ] = SHIPPED_BUNDLE,
+    guidance: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Weather models' runs. Repeat it.")
+    ] = None,
     totals: Annotated[
         bool, typer.Option("--totals", help="Write the totals over several days instead.")
     ] = False,
@@ -114,11 +120,12 @@ def hindcast_command(
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
     readings = _readings(terminal.read_observations(files, register, options))
-    if out.resolve() in {path.resolve() for path in (*expand(files), stations)}:
+    if out.resolve() in {path.resolve() for path in (*expand(files), stations, *(guidance or ()))}:
         raise InvalidError(f"--out {out} is one of the input files")
     _check_cover(forecaster, readings, *period)
+    runs = _runs(guidance, register) if guidance else None
     with out.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals))
+        file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals, runs=runs))
     typer.echo(f"Wrote {out}")
 
 
@@ -166,6 +173,18 @@ def _readings(archive: Archive) -> Readings:
     for remark in archive.remarks():
         _note(remark)
     return archive.readings
+
+
+def _runs(files: list[Path], register: Register) -> dict[str, RunDays]:
+    from app.guidance.files.reading import read_runs  # noqa: PLC0415  (it loads pandas)
+
+    given = read_runs(files, register, None, now := system_clock())
+    for remark in given.remarks:
+        _note(remark)
+    calendars = {station.id: station.calendar for station in register}
+    return {
+        name: run_days(with_availability(its, now), calendars) for name, its in given.runs.items()
+    }
 
 
 def _check_cover(forecaster: Forecaster, readings: Readings, first: date, last: date) -> None:

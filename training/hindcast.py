@@ -1,6 +1,6 @@
 """Past forecasts as CSV, made by the code that the service uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import product
 
@@ -8,11 +8,13 @@ import numpy as np
 import orjson
 
 from app.models.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
+from app.models.guided import Guidance, learn, learning_stations
 from app.models.prediction import Prediction
 from app.science.raindays import Issue
 from app.science.reader import RecordReader
 from app.science.readings import Readings
 from app.science.routing import CLASSES
+from app.science.runs import RunDays
 from app.science.scores import DECILES
 from app.science.summary import TOTAL_THRESHOLDS_MM, Summary
 from app.science.totals import SPANS
@@ -38,6 +40,7 @@ def hindcast(
     issue: Issue,
     *,
     totals: bool = False,
+    runs: Mapping[str, RunDays] | None = None,
 ) -> Iterator[str]:
     """The file's text, in pieces. It covers the stations that the readings name."""
     network, variables = forecaster.network, forecaster.bundle.manifest.variables
@@ -45,9 +48,12 @@ def hindcast(
     reports = reader.for_hindcast(network.peers)
     ids = [id_ for id_ in readings.station_ids() if id_ in network.places]
     targets = np.array([network.places[id_] for id_ in ids])
+    guidance = _learnt(forecaster, readings, runs, issue, last) if runs else None
     yield ",".join(TOTAL_COLUMNS if totals else COLUMNS) + "\n"
     for origins in progress(batches(first, last, len(network.ids)), "Hindcasting"):
-        outcome = Prediction(forecaster, reports, origins, targets, issue).outcome
+        outcome = Prediction(
+            forecaster, reports, origins, targets, issue, guidance=guidance
+        ).outcome
         if totals:
             summary = Summary.of(forecaster.totals(outcome, origins, targets), TOTAL_THRESHOLDS_MM)
         else:
@@ -62,3 +68,26 @@ def hindcast(
             f"{station},{origin},{days},{row}\n"
             for (origin, station, days), row in zip(labels, rows, strict=True)
         )
+
+
+def _learnt(
+    forecaster: Forecaster,
+    readings: Readings,
+    runs: Mapping[str, RunDays],
+    issue: Issue,
+    last: date,
+) -> Guidance:
+    """Learn as the service does. Each forecast then takes the lesson of days that had ended."""
+    with_runs = {id_ for each in runs.values() for id_ in each.ids}
+    stations = learning_stations(
+        forecaster.network, [*with_runs.intersection(readings.station_ids())]
+    )
+
+    def read(ids: Sequence[str], start: date, end: date) -> RecordReader:
+        its = readings[
+            (readings.day >= np.datetime64(start)) & (readings.day <= np.datetime64(end))
+        ]
+        return RecordReader.of(its, forecaster.bundle.manifest.variables, ids, (start, end))
+
+    issues = sorted({Issue.MORNING, issue})  # an evening with no weather in is a morning's forecast
+    return Guidance(runs, learn(forecaster.bundle, stations, runs, read, issues, last))

@@ -175,7 +175,9 @@ class _Evaluation:
         decisions: dict[str, dict[date, Reviewed]] = defaultdict(dict)
         for review in decided:
             decisions[review.station][review.date] = review.decisions[-1]
-        looks = list(self._looks({station for _, station in active_by_key} | decisions.keys()))
+        looks = list(
+            self._looks(active, {station for _, station in active_by_key} | decisions.keys())
+        )
         looked = {(rule.id, self.ids[row]) for rule, _, row in looks}
         moments = self._moments(looks, active_by_key)
         for (rule, windows, row), moment in zip(looks, moments, strict=True):
@@ -197,7 +199,7 @@ class _Evaluation:
         if not looks:
             return
         recent = RecentRain(
-            self.runtime, self.connection, self.view, self.now, self.inputs.snapshot.reports
+            self.runtime, self.view, self.now, self.inputs.snapshot.reports, self.inputs.annotations
         )
         rows = {self.ids[row]: row for *_, row in looks}
         heavy = {i: recent.heavy_near(i, self.evidence.day[row].item()) for i, row in rows.items()}
@@ -214,7 +216,7 @@ class _Evaluation:
         for rule, _, row in looks:
             id_, alert = self.ids[row], active_by_key.get((rule.id, self.ids[row]))
             if id_ in leaning and rule.id not in without_doubts:
-                without_doubts[rule.id] = Windows.of(rule, undoubted).firing_rows()
+                without_doubts[rule.id] = Windows.of(rule, undoubted, far=True).firing_rows()
             yield Moment(
                 self.now,
                 Stamp.model_validate(self.current[id_]) if id_ in self.current else None,
@@ -225,13 +227,17 @@ class _Evaluation:
                 decisive=[] if row in without_doubts.get(rule.id, ()) else doubts_near[id_],
             )
 
-    def _looks(self, with_alert_or_decision: set[str]) -> Iterator[_Look]:
+    def _looks(self, active: Sequence[Alert], with_alert_or_decision: set[str]) -> Iterator[_Look]:
         """Return the evidence where a rule fires, or applies to one of these stations."""
+        guided = self.evidence.exceedance_curves["guided"].any()
+        furthest = max((alert.windows[-1].date for alert in active), default=date.min)
         for rule in rulebook.load(self.connection).values():
+            # An alert that guidance raised is followed to its end, though the guidance has gone.
+            far = bool(guided or furthest > self.evidence.day.min().item() + rule.reach * DAY)
             applies = rulebook.applies_to(rule)
             rows = [row for row, s in enumerate(self.stations) if s.active and applies(s)]
             if rule.active and rows:
-                firing = (windows := Windows.of(rule, self.evidence)).firing_rows()
+                firing = (windows := Windows.of(rule, self.evidence, far=far)).firing_rows()
                 yield from (
                     (rule, windows, r)
                     for r in rows

@@ -198,7 +198,8 @@ def _keep_or_withdraw(
 ) -> tuple[list[Window], bool]:
     """Return the windows that the alert keeps from now on, and whether any was withdrawn."""
     kept, unseen, withdrawn = [], dict(previous), False
-    founded = curves["may_raise"] or cause == "rule"  # climatology alone carries no alert on
+    # Climatology alone carries no alert on.
+    founded = curves["may_raise"] or curves["guided"].any() or cause == "rule"
     for window, fires, share, ruled in seen:
         was = unseen.pop(window.date, None)
         if was is None:

@@ -13,7 +13,6 @@ from app.forecasts.annotations import Annotations
 from app.forecasts.compose import are_stale, predictions
 from app.models.exceedance import CURVES, NO_CURVES
 from app.models.fallback import SKILFUL_DAYS
-from app.platform.database import Connection
 from app.runtime import Runtime, View
 from app.science.features import report_weights
 from app.science.raindays import DAY
@@ -35,10 +34,10 @@ class RecentRain:
     """The network's recent reports at one moment, for finding those that an alert rests on."""
 
     runtime: Runtime
-    connection: Connection
     view: View
     now: datetime
     reports: Reports
+    annotations: Annotations
 
     def heavy_near(self, station_id: str, day: date) -> list[HeavyReport]:
         """Return the reports that weigh most in the forecast after the station's rain day `day`."""
@@ -75,10 +74,9 @@ class RecentRain:
         doubted = Readings.from_rows([(d.station, d.date, d.field, d.value) for d in doubts])
         record = self.reports.usable
         reports = self.reports._replace(usable=without(record, record.holds(doubted)))
-        annotations = Annotations.load(self.connection, ids, self.now)
         curves = evidence.exceedance_curves.copy()
         try:
-            for calendar, made in predictions(self.view, reports, annotations, ids, self.now):
+            for calendar, made in predictions(self.view, reports, self.annotations, ids, self.now):
                 at = [rows[record.station_ids[place]] for place in made.targets.tolist()]
                 stale = are_stale(self.runtime, made, calendar, self.now)
                 curves[at] = made.exceedance_curves(stale)[0]

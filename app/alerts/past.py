@@ -15,12 +15,14 @@ from app.alerts.schemas import Alert
 from app.alerts.windows import Windows
 from app.errors import InvalidError
 from app.forecasts.schemas import Stamp
+from app.guidance import storing as guidance_store
 from app.models.exceedance import ExceedanceCurves, exceedance_curves
 from app.models.fallback import Coverage
 from app.models.forecaster import SCREENED_LOOKBACK
 from app.models.prediction import Prediction
 from app.observations import queries as observation_queries
 from app.observations.reading import as_floor, read_rain
+from app.platform import state
 from app.runtime import Runtime, View
 from app.science.distribution import Distribution
 from app.science.raindays import DAY, Days, Issue, day_range
@@ -112,11 +114,14 @@ def stretch(
         reader = view.record_cache.reader(connection, variables, start, last)
         reports = reader.for_hindcast(forecaster.network.peers)
         _, so_far = read_rain(connection, [s.id for s in stations], first + DAY, last + DAY)
+        ids = [station.id for station in stations]
+        guidance = guidance_store.load(connection, state.tokens(connection), ids, first, last)
         made = [
             Prediction(
                 *(forecaster, reports, days, targets, issue),
                 so_far=as_floor(so_far.known_by(moments_s[:, place]), calendars, days),
                 with_totals=summed,
+                guidance=guidance,
             )
             for place, issue in enumerate(ISSUES)
         ]
@@ -139,4 +144,4 @@ def _climatology_curves(made: Prediction) -> ExceedanceCurves:
     if made.with_totals:
         steps = usual_steps(forecaster.network.normals, made.days[:, None], made.targets)
         totals = Distribution.from_steps(steps)
-    return exceedance_curves(made.outcome.normal, totals, made.outcome.coverage, overdue=True)
+    return exceedance_curves(made.outcome.normal, totals, made.unguided, overdue=True)

@@ -63,7 +63,8 @@ class Terms(_Strict):
     nowcast_chance: float | None = Field(None, gt=0, le=1, strict=True)
     """The same for an evening issue's lead 1, which is far sharper. By default `chance`."""
     lead_days: int | None = Field(None, ge=0, le=LEADS, strict=True)
-    """How far ahead a window may end; 0 is observed rain only. By default `days`, up to 3."""
+    """How far ahead a window may end; 0 is observed rain only. By default `days`, up to 3,
+    or as far as weather models have skill."""
     season: Season | None = None
     """In which a window must end."""
 
@@ -82,6 +83,12 @@ class Terms(_Strict):
     @property
     def reach(self) -> int:
         return min(self.days, SKILFUL_DAYS) if self.lead_days is None else self.lead_days
+
+    @property
+    def furthest(self) -> int:
+        """The reach where weather models have skill. A total still starts by the day under way."""
+        by_default = LEADS if self.days == 1 else self.days
+        return by_default if self.lead_days is None else self.lead_days
 
 
 class Rule(Terms):

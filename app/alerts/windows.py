@@ -34,8 +34,9 @@ class Windows:
     fires: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, rule: Terms, evidence: Evidence) -> Self:
-        leads = np.arange(FIRST_LEAD, rule.reach + 1)
+    def of(cls, rule: Terms, evidence: Evidence, *, far: bool = False) -> Self:
+        """With `far`, they go on past the rule's usual reach, as far as weather models may."""
+        leads = np.arange(FIRST_LEAD, (rule.furthest if far else rule.reach) + 1)
         columns = zip(*(_window(rule, evidence, lead) for lead in leads.tolist()), strict=True)
         threshold, observed, missing, chance = (np.stack(each, axis=1) for each in columns)
         days = _take_long_totals(rule, evidence, leads, threshold, observed, missing)
@@ -44,7 +45,10 @@ class Windows:
             in_season = rule.season.holds(evidence.day[:, None] + leads)
         nowcast = evidence.exceedance_curves["nowcast"][:, None] & (leads == 1)
         least = np.where(nowcast, rule.nowcast_chance or rule.chance, rule.chance)
-        likely = (chance >= least) & evidence.exceedance_curves["may_raise"][:, None]
+        curves, ahead = evidence.exceedance_curves, np.maximum(leads - 1, 0)
+        founded = curves["may_raise"][:, None] | curves["guided"][:, ahead]
+        unusual = curves["wet_day" if rule.days == 1 else "wet_total"][:, ahead]
+        likely = (chance >= least) & np.where(leads > rule.reach, unusual, founded)
         fires = (reached | likely) & in_season & (leads >= 0)
         chance[reached] = 1
         return cls(

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 async def run_for(
-    request: Request, queue: Literal["writes", "exports"], task: Callable[[Runtime], T]
+    request: Request, queue: Literal["writes", "exports", "guidance"], task: Callable[[Runtime], T]
 ) -> T:
     """Run a task in its own process, and cancel it if the client hangs up.
 

@@ -13,6 +13,7 @@ from app.platform.tables import (
     api_keys,
     events,
     forecasts,
+    guidance_runs,
     metadata,
     record_blocks,
     rules,
@@ -35,7 +36,7 @@ _files = sa.Table(
 
 
 def is_unused(connection: sa.Connection) -> bool:
-    kept = (submissions, api_keys, rules, webhooks)
+    kept = (submissions, guidance_runs, api_keys, rules, webhooks)
     return not any(connection.execute(table.select().limit(1)).first() for table in kept)
 
 

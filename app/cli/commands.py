@@ -5,6 +5,7 @@ from app.alerts import commands as alerts_commands
 from app.backups import commands as backups_commands
 from app.cli import serve
 from app.forecasts import commands as forecasts_commands
+from app.guidance import commands as guidance_commands
 from app.imports import commands as imports_commands
 from app.keys import commands as keys_commands
 from app.models import commands as models_commands
@@ -22,6 +23,7 @@ commands.command("restore")(backups_commands.restore)
 commands.command("simulate")(places_commands.write_simulated)
 commands.command("drill")(alerts_commands.run_drill)
 commands.add_typer(imports_commands.commands, name="imports")
+commands.add_typer(guidance_commands.commands, name="guidance")
 commands.add_typer(alerts_commands.rules, name="rules")
 commands.add_typer(places_commands.stations, name="stations")
 commands.add_typer(keys_commands.commands, name="keys")

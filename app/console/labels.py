@@ -33,6 +33,7 @@ LABELS = {
     "neighbours_east": marked("Stations to the east"),
     "neighbours_south": marked("Stations to the south"),
     "neighbours_west": marked("Stations to the west"),
+    "guidance": marked("Weather models"),
     "season": marked("The season"),
     "rain_so_far": marked("Rain so far"),
     "random_forest": marked("Random forest"),

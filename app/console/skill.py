@@ -30,7 +30,9 @@ def get_skill(visit: Reader) -> Response:
     card = view.manifest.card
     assert card, "a bundle that is loaded has been scored"
     scored = [
-        (s.issue, s.lead, s.skill, s.skill_interval) for s in live.by_lead if s.skill is not None
+        (s.issue, s.lead, s.gauges_skill, s.skill_interval)
+        for s in live.by_lead
+        if s.gauges_skill is not None
     ]
     return visit.page(
         "skill.html",

@@ -1,4 +1,4 @@
-"""What a live forecast shows besides the model's figures: rain so far, and reviewers' decisions."""
+"""What a forecast takes besides the record: guidance, rain so far and reviewers' decisions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,11 @@ from typing import Any, Self
 import numpy as np
 import orjson
 
+from app.guidance import storing as guidance_store
+from app.models.guided import Guidance
 from app.observations.reading import as_floor, read_rain
 from app.platform.database import Connection
+from app.platform.state import Tokens
 from app.reviews import queries as review_queries
 from app.science.floor import SoFar
 from app.science.raindays import DAY
@@ -26,9 +29,12 @@ _NO_REPORT = np.nan, np.nan
 class Annotations:
     rain_so_far: Mapping[_Day, tuple[float, float]] = field(default_factory=dict)  # mm, and time
     decisions: Mapping[_Day, Any] = field(default_factory=dict)
+    guidance: Guidance | None = None
 
     @classmethod
-    def load(cls, connection: Connection, ids: Sequence[str], now: datetime) -> Self:
+    def load(
+        cls, connection: Connection, tokens: Tokens, ids: Sequence[str], now: datetime
+    ) -> Self:
         first, last = now.date() - DAY, now.date() + 2 * DAY  # holds any zone's day under way
         _, (rain_mm, as_of_s) = read_rain(connection, ids, first, last)
         return cls(
@@ -40,6 +46,7 @@ class Annotations:
                 (review.station_id, review.day): orjson.loads(review.body)["decisions"][-1]
                 for review in review_queries.decided(connection, ids, first)
             },
+            guidance_store.load(connection, tokens, ids, first - DAY, last - DAY),
         )
 
     def add_to(self, station_id: str, days: Sequence[dict[str, Any]]) -> None:

@@ -17,6 +17,7 @@ class Archived(NamedTuple):
     revision: int
     model_version: str
     figures: bytes
+    curves: bytes | None  # release 0.3.0 kept none
 
 
 def save(connection: sa.Connection, entries: Sequence[Archived]) -> None:

@@ -12,8 +12,9 @@ import orjson
 from numpy.typing import NDArray
 
 from app.forecasts.annotations import Annotations
-from app.forecasts.archive import archived, in_time
+from app.forecasts.archive import archived, archived_curves, in_time
 from app.forecasts.day_items import day_items, total_items
+from app.forecasts.guidance_items import add_guidance
 from app.models.fallback import LEADS
 from app.models.outlooks import outlook
 from app.models.prediction import Prediction
@@ -35,7 +36,7 @@ class Composed(NamedTuple):
     members: bytes  # for `with_members`
     outlook: bytes  # for `outlook_body`
     curves: bytes
-    archived: bytes | None  # if it is the issue that the clock calls for, and in time
+    archived: tuple[bytes, bytes] | None  # if it is the issue that the clock calls for, and in time
 
 
 def predictions(
@@ -56,7 +57,18 @@ def predictions(
         later = ON_TIME if wanted else now - calendar.rain_day_end(day)
         so_far = annotations.so_far([network.stations[place] for place in places], day)
         which = np.array([day], "M8[D]"), np.array(places), issue
-        yield calendar, Prediction(view.forecaster, reports, *which, later, so_far, members=True)
+        yield (
+            calendar,
+            Prediction(
+                view.forecaster,
+                reports,
+                *which,
+                later,
+                so_far,
+                members=True,
+                guidance=annotations.guidance,
+            ),
+        )
 
 
 def compose(
@@ -90,6 +102,7 @@ def compose(
             )
         ):
             station, at = network.stations[place], (0, target)
+            runs = add_guidance(prediction, target, days) if annotations.guidance else None
             annotations.add_to(station.id, days)
             # The fields of a `Forecast`, in its order. Building that would double the cost.
             forecast = {
@@ -112,7 +125,7 @@ def compose(
                 "dry_days": [
                     {name: month[name] for name in _DRY_DAYS} for month in outlook_months[:2]
                 ],
-            }
+            } | ({} if runs is None else {"guidance": runs})
             yield Composed(
                 station,
                 orjson.dumps(forecast, option=orjson.OPT_UTC_Z),
@@ -142,17 +155,20 @@ def are_stale(
     return np.asarray(np.isnan(record.rain[since_due, prediction.targets]).all(axis=0))
 
 
-def _for_archive(live: Prediction) -> dict[int, bytes]:
+def _for_archive(live: Prediction) -> dict[int, tuple[bytes, bytes]]:
     """Return the figures to verify, by target. An evening counts only where its weather is in.
 
     Reports of periods that ended after the issue's time overlap the day that is forecast, and
     would flatter its score.
     """
     mixed = len(live.forecaster.network.calendars) > 1
-    outcome = (replace(live, later=ON_TIME, members=False) if mixed else live).outcome
-    figures, coverage = archived(outcome)[0], outcome.coverage
+    made = replace(live, later=ON_TIME, members=False) if mixed else live
+    figures, coverage = archived(made.outcome)[0], made.outcome.coverage
+    curves = archived_curves(made.outcome, made.unguided)[0]
     counted = (live.issue is Issue.MORNING) | (coverage.evening & (coverage.age == 0))[0]
-    return {target: figures[target].tobytes() for target in np.flatnonzero(counted).tolist()}
+    return {
+        t: (figures[t].tobytes(), curves[t].tobytes()) for t in np.flatnonzero(counted).tolist()
+    }
 
 
 @lru_cache(maxsize=256)

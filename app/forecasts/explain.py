@@ -16,10 +16,8 @@ from app.forecasts.schemas import Forecast
 from app.models.fallback import Basis
 from app.models.shapley import Group, coalitions, groups_for, shapley_values
 from app.platform.documents import Document
-from app.runtime import View
 from app.science.distribution import Distribution, Floats
 from app.science.raindays import Issue
-from app.science.reader import Reports
 from app.science.routing import CLASS_EDGES_MM, CLASSES, Intensity
 from app.science.stations import Station
 from app.science.summary import mean_mm
@@ -82,31 +80,31 @@ class Explainer:
             for _ in range(_MOST_TRIES):
                 with runtime.database.read() as connection:
                     inputs = Inputs.read(runtime, connection, [station.id])
-                view, reports, now = inputs.view, inputs.snapshot.reports, inputs.now
-                view.require_covered(station)
-                if not (issued and (found := _explained(view, reports, station, issued, now))):
+                inputs.view.require_covered(station)
+                if not (issued and (found := _explained(inputs, station, issued))):
                     # Reports have arrived since, so the station is issued ahead of its turn.
                     issued = issue(runtime, [station.id], inputs).get(station.id)
                     self._forecast_cache.show([issued] if issued else [])
-                    found = issued and _explained(view, reports, station, issued, now)
+                    found = issued and _explained(inputs, station, issued)
                 if issued and found:
                     self._held[station.id] = issued.body, found.model_dump_json().encode()
                     return self._held[station.id][1]
         raise UnavailableError("the forecast kept changing while it was being explained")
 
 
-def _explained(
-    view: View, reports: Reports, station: Station, issued: Issued, now: dt.datetime
-) -> Explanation | None:
-    """Explain a forecast, or return None if it was not issued from this record."""
+def _explained(inputs: Inputs, station: Station, issued: Issued) -> Explanation | None:
+    """Explain a forecast, or return None if it was not issued from these inputs."""
+    view, guidance = inputs.view, Annotations(guidance=inputs.annotations.guidance)
     forecaster, place = view.forecaster, view.forecaster.network.places[station.id]
     forecast = Forecast.model_validate_json(issued.body)
-    ((_, prediction),) = predictions(view, reports, Annotations(), [station.id], now)
+    ((_, prediction),) = predictions(
+        view, inputs.snapshot.reports, guidance, [station.id], inputs.now
+    )
     (record, outcome), day = prediction.source((0, 0)), prediction.days[0].item()
     floored = bool(forecast.days[0].rain_so_far_mm)
     means = np.array([each.rain_mm.mean for each in forecast.days])
     # A batch of another shape can move a mean's last digit.
-    if (abs(mean_mm(outcome.rain)[0, 0] - means) > 0.015)[int(floored) :].any():
+    if (abs(mean_mm(prediction.outcome.rain)[0, 0] - means) > 0.015)[int(floored) :].any():
         return None
 
     groups = groups_for(forecaster.network, record, place)
@@ -125,6 +123,9 @@ def _explained(
     )
     parts: dict[Group, Floats] = dict(zip(groups, shapley_values(worth), strict=True))
     parts["season"] = worth[0] - normal
+    if prediction.outcome.guided.any():
+        unguided, modelled = modelled, _figures(prediction.outcome.rain[0], chosen)[0]
+        parts["guidance"] = (modelled - unguided) * prediction.outcome.guided[0, 0, :, None]
     if floored:
         parts["rain_so_far"] = (served - modelled) * (np.arange(len(served)) == 0)[:, None]
 

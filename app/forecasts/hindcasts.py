@@ -5,7 +5,9 @@ from datetime import date
 from app.errors import FieldError
 from app.forecasts.annotations import Annotations
 from app.forecasts.compose import Composed, compose
+from app.guidance import storing as guidance_store
 from app.models.forecaster import SCREENED_LOOKBACK
+from app.platform import state
 from app.runtime import Runtime
 from app.science.raindays import EARLIEST_DAY, Issue
 
@@ -23,9 +25,18 @@ def hindcast(runtime: Runtime, name: str, origin: date, which: Issue) -> Compose
             raise FieldError.at("origin", f"the {which} issue of {origin} is in the future")
         days = origin - SCREENED_LOOKBACK, origin
         reader = view.record_cache.reader(connection, view.manifest.variables, *days)
+        guidance = guidance_store.load(
+            connection, state.tokens(connection), [station.id], origin, origin
+        )
     reports = reader.for_hindcast(view.forecaster.network.peers)
     moment = calendar.issue_time(origin, which)
     (composed,) = compose(
-        runtime, view, reports, Annotations(), [station.id], moment, (origin, which)
+        runtime,
+        view,
+        reports,
+        Annotations(guidance=guidance),
+        [station.id],
+        moment,
+        (origin, which),
     )
     return composed

@@ -31,7 +31,8 @@ class Inputs(NamedTuple):
         tokens = state.tokens(connection)
         view, now = runtime.view(connection, tokens), runtime.clock()
         snapshot = view.record_cache.snapshot(connection, tokens)
-        return cls(view, snapshot, tokens.changes, Annotations.load(connection, ids, now), now)
+        annotations = Annotations.load(connection, tokens, ids, now)
+        return cls(view, snapshot, tokens.changes, annotations, now)
 
 
 def issue(runtime: Runtime, ids: Sequence[str], inputs: Inputs | None = None) -> dict[str, Issued]:
@@ -84,14 +85,16 @@ def _publish(
     before = queries.statuses(connection, [each.station.id for each in composed])
     calendars = {each.station.calendar for each in composed}
     until_s = {c: next_change(c, runtime.stale_after, inputs.now).timestamp() for c in calendars}
+    guidance = inputs.annotations.guidance
+    next_run_s = guidance.next_available_s(now_s) if guidance else job_queue.NEVER_S
     revised, unchanged, archived, next_due_s = {}, [], [], {}
     for new, digest in zip(composed, digests, strict=True):
         id_, calendar = new.station.id, new.station.calendar
         old = before.get(id_) or Status(0, 0, 0, 0, "", 0, 0)
         if _is_newer(old, inputs):
-            next_due_s[id_] = old.valid_to_s
+            next_due_s[id_] = min(old.valid_to_s, next_run_s)
             continue
-        next_due_s[id_] = valid_to_s = until_s[calendar]
+        next_due_s[id_] = min(valid_to_s := until_s[calendar], next_run_s)
         status = old._replace(valid_from_s=now_s, valid_to_s=valid_to_s, inputs=inputs.change)
         if valid_to_s != old.valid_to_s or not old.holds_at(now_s) or digest != old.digest:
             status = status._replace(published=change)
@@ -108,7 +111,7 @@ def _publish(
         if new.archived:
             origin, which = calendar.latest_issue(inputs.now)
             made = status.revision, view.manifest.version
-            archived.append(Archived(origin, id_, which.value, *made, new.archived))
+            archived.append(Archived(origin, id_, which.value, *made, *new.archived))
     queries.save(connection, list(revised.values()))
     queries.renew(connection, unchanged)
     archive_queries.save(connection, archived)

@@ -61,12 +61,28 @@ class Day(Document):
     exceedance: dict[str, float]
     """The chance of at least so many millimetres."""
     intensity: Classification
+    guidance_mm: dict[str, float] | None = Field(None, exclude_if=lambda given: given is None)
+    """Each weather model's own mean, from its latest run that covers the day."""
+    guidance_warning: list[str] | None = Field(None, exclude_if=lambda given: given is None)
+    """Untried models that have heavy rain which this forecast lacks."""
     rain_so_far_mm: float | None = Field(None, exclude_if=lambda given: given is None)
     """What the station has reported of the day under way. It is a floor under the figures."""
     review: Reviewed | None = Field(None, exclude_if=lambda given: given is None)
     """A reviewer's decision, while it stands. The other figures stay the model's."""
     members: dict[str, float] | None = Field(None, exclude_if=lambda given: given is None)
     """With `members=true`: each member's own mean, in millimetres."""
+
+
+class RunUsed(Document):
+    """The run that a model's `guidance_mm` comes from, on some days."""
+
+    model: str
+    run: AwareDatetime
+    weighted: bool
+    """It moved those days. Until a model has earned that, it is only shown."""
+    first: dt.date = Field(alias="from")
+    last: dt.date = Field(alias="to")
+    credit: str | None
 
 
 class Forecast(Document):
@@ -102,6 +118,8 @@ class Forecast(Document):
     """Over 2, 3, 5, 7 and 10 days."""
     dry_days: list[DryDays]
     """This month and the next."""
+    guidance: list[RunUsed] | None = Field(None, exclude_if=lambda given: given is None)
+    """Only where the store has guidance. A day in no weighted run is from gauges alone."""
 
 
 class Stamp(Document):

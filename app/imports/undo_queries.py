@@ -57,6 +57,8 @@ class UndoDraft:
         logger_queries.delete(connection, self._import_id)
         encoded = {key: block.encoded for key, block in self._blocks.items()}
         blocks.save(connection, encoded, state.count_change(connection), [])
+        if state.tokens(connection).guidance:  # so that it is learnt from again
+            state.mark_changed(connection, "guidance")
         job_queue.ask(connection, Kind.REPORT, list(self._spans))
         every = self._blocks.values()
         queries.mark_changed(connection, sorted(set().union(*(block.imports for block in every))))

@@ -70,7 +70,7 @@ def is_dry_run(request: Request) -> bool:
 
 @asynccontextmanager
 async def received(
-    request: Request, body: AsyncIterator[bytes]
+    request: Request, body: AsyncIterator[bytes], name: str | None = None
 ) -> AsyncIterator[tuple[list[Named], dict[str, str]]]:
     """Save a request's files to disk until the block ends, and yield them with any form fields."""
     stream = within_limit(request, body, MAX_FILE_MB * 10**6, f"{MAX_FILE_MB} MB")
@@ -78,7 +78,7 @@ async def received(
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             yield await _parts(request, stream, folder)
         else:
-            name = file_options(dict(given_parameters(request))).name
+            name = name or file_options(dict(given_parameters(request))).name
             with (path := folder / "body").open("wb") as file:
                 async for chunk in stream:
                     file.write(chunk)

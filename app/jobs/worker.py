@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from app.alerts.evaluation import run_alert_jobs
 from app.alerts.heartbeat import beat_if_due
 from app.forecasts.issue import run_forecast_jobs
+from app.guidance import open_meteo, refitting
 from app.models.bundle import Bundle
 from app.platform import job_queue, state
 from app.platform.job_queue import Kind, Lease, Priority, Selection
@@ -18,6 +19,8 @@ from app.webhooks.delivery import DeliveryWorker
 STATIONS_AT_ONCE = 100
 
 _HEARTBEAT_CHECK_S = 0.5
+_GUIDANCE_CHECK_S = 1
+_REST_TIMES = 3  # as long as the last learning took
 _RUNNERS: dict[Kind, Callable[[Runtime, Lease], None]] = {
     Kind.FORECAST: run_forecast_jobs,
     Kind.ALERTS: run_alert_jobs,
@@ -54,19 +57,42 @@ def run_batch(runtime: Runtime, selection: Selection) -> int:
 
 
 class Worker:
-    """Runs alerts, forecasts and deliveries, each in a thread so that none waits for another."""
+    """Runs alerts, forecasts, deliveries and guidance, each in a thread of its own."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._deliveries = runtime, DeliveryWorker(runtime)
         self._alerts = Ticker("check for alerts", self._check_alerts)
         self._forecasts = Ticker("issue forecasts", self._issue_forecasts)
+        self._learning = Ticker("learn from guidance", self._learn, _GUIDANCE_CHECK_S)
+        self._fetching = Ticker("fetch guidance", self._fetch, _GUIDANCE_CHECK_S)
+        self._rest_until_s = 0.0
         self._bundle: Bundle | None = None
         self._beat_checked_s = 0.0
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._deliveries.running(), self._forecasts.running(), self._alerts.running():
+        with ExitStack() as stack:
+            for each in (
+                self._deliveries,
+                self._forecasts,
+                self._alerts,
+                self._learning,
+                self._fetching,
+            ):
+                stack.enter_context(each.running())
             yield
+
+    def _learn(self) -> None:
+        if (started_s := time.monotonic()) < self._rest_until_s:
+            return
+        try:
+            refitting.learn_if_due(self._runtime)
+        finally:  # so that a stream of corrections cannot keep it busy
+            self._rest_until_s = started_s + (1 + _REST_TIMES) * (time.monotonic() - started_s)
+
+    def _fetch(self) -> None:
+        if self._runtime.settings.open_meteo:
+            open_meteo.follow(self._runtime)
 
     def _check_alerts(self) -> bool:
         runtime = self._runtime

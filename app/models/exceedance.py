@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.models.fallback import Coverage
+from app.models.forecaster import Outcome
 from app.science.distribution import TOTALS_LADDER_MM, Distribution
 from app.science.floor import NO_RAIN, Floored
 from app.science.screening import WET_MM
 from app.science.totals import SPANS
 
 ExceedanceCurves = NDArray[np.void]
+
+# Past a rule's usual reach, a day alerts only with this skill, and so many times its normal rain.
+# Otherwise a wet season's normal would keep an alert on ten days ahead.
+ALERTING_SKILL, ALERTING_TIMES_NORMAL = 0.05, 1.5
 
 _LEADS = np.arange(1, SPANS[-1] + 1)
 _CURVES = (len(_LEADS), len(TOTALS_LADDER_MM))
@@ -26,11 +30,14 @@ CURVES = np.dtype(
         ("nowcast", "?"),  # its first day is an evening issue's lead 1
         ("may_raise", "?"),  # it stands on enough reports to raise an alert
         ("may_lower", "?"),  # and on the station's own, so that it can take one back
+        ("guided", "?", len(_LEADS)),  # weather models have the skill to raise one by themselves
+        ("wet_day", "?", len(_LEADS)),  # and the day is far wetter than usual
+        ("wet_total", "?", len(_LEADS)),  # or all the days to it are
     ]
 )
 
 # For a station without a forecast: it has no chance of anything, and moves no alert.
-NO_CURVES = np.array((-100.0, -100.0, 0, 0, 0, NO_RAIN, False, False, False), CURVES).tobytes()
+NO_CURVES = np.array((-100.0, -100.0, 0, 0, 0, NO_RAIN, *[False] * 6), CURVES).tobytes()
 
 # [lead, span]. A total between two spans gets a curve between theirs.
 _BETWEEN = np.array([np.interp(_LEADS, (1, *SPANS), one) for one in np.eye(1 + len(SPANS))]).T
@@ -39,14 +46,20 @@ _BETWEEN = np.array([np.interp(_LEADS, (1, *SPANS), one) for one in np.eye(1 + l
 def exceedance_curves(
     days: Distribution,
     totals: Distribution | None,
-    coverage: Coverage,
+    outcome: Outcome,
     overdue: NDArray[np.bool_] | bool,
 ) -> ExceedanceCurves:
     """Return a forecast's exceedance curves, as records of `CURVES`.
 
     `overdue` says that the station's latest report is no longer awaited.
     """
+    coverage = outcome.coverage
     found: Any = np.zeros(coverage.age.shape, CURVES)
+    if outcome.guidance_skill is not None:
+        found["guided"] = guided = outcome.guidance_skill >= ALERTING_SKILL
+        excess_mm = outcome.rain.mean() - ALERTING_TIMES_NORMAL * outcome.normal.mean()
+        found["wet_day"] = guided & (excess_mm > 0)
+        found["wet_total"] = guided & (np.cumsum(excess_mm, axis=-1) > 0)
     current = coverage.age == 0
     # One far gauge says little, and while the morning's reports come in an alert would flap.
     found["may_raise"] = coverage.enough_now | (overdue & coverage.enough_lately)
@@ -69,10 +82,11 @@ def exceedance_curves(
 def higher(of_gauges: ExceedanceCurves, with_model_output: ExceedanceCurves) -> ExceedanceCurves:
     """Join two sets of curves so that model output can raise a warning, and never weaken one."""
     found: Any = with_model_output.copy()
-    founded = of_gauges["may_raise"]
+    founded = of_gauges["may_raise"] | of_gauges["guided"].any(axis=-1)
     for name in ("day", "total", "day_lift_mm", "total_lift_mm", "rest"):
         found[name][founded] = np.maximum(found[name], of_gauges[name])[founded]
     found["nowcast"] &= of_gauges["nowcast"] | ~founded
-    found["may_raise"] |= founded
+    for name in ("may_raise", "wet_day", "wet_total"):
+        found[name] |= of_gauges[name]
     found["may_lower"] = of_gauges["may_lower"]
     return np.asarray(found)

@@ -1,7 +1,7 @@
 """From a record to distributions: the one path behind live forecasts and hindcasts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import product
 
@@ -21,7 +21,7 @@ from app.science.raindays import DAY, Days, Issue, day_of_year
 from app.science.record import Record
 from app.science.repeats import MEMORY
 from app.science.stations import Station
-from app.science.totals import total_distribution, total_terms, usual_steps
+from app.science.totals import summed_steps, total_distribution, total_terms, usual_steps
 
 # How far before its last finished rain day a forecast can look, and the screening of that. It looks
 # furthest to estimate a missed day at the start of the month.
@@ -41,6 +41,16 @@ class Outcome:
     normal: Distribution
     skill: Floats
     modelled: NDArray[np.bool_]  # false where the day is climatology for want of reports
+    guidance_skill: Floats | None = None  # what weather models add, where any speak of these days
+
+    @property
+    def guided(self) -> NDArray[np.bool_]:
+        """True where a weather model has moved the day."""
+        return (
+            np.zeros(self.skill.shape, bool)
+            if self.guidance_skill is None
+            else self.guidance_skill > 0
+        )
 
 
 def normals_ahead(network: Network, origins: Days, places: Places) -> NDArray[np.float32]:
@@ -111,6 +121,10 @@ class Forecaster:
         for issue, coefficients in self.bundle.totals.items():
             at = outcome.coverage.uses(issue)
             steps[at] += (inputs[at].swapaxes(0, 1) @ coefficients).swapaxes(0, 1)
+        if (guided := outcome.guided.any(axis=-1)).any():
+            steps[guided] = summed_steps(
+                replace(outcome.rain, log_reach=outcome.rain.log_reach[guided])
+            )
         return total_distribution(steps, outcome.rain)
 
     def _shifts(

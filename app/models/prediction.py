@@ -1,4 +1,4 @@
-"""A forecast from everything that was reported: gauges, rain so far and model output.
+"""A forecast from everything that is known: gauges, rain so far, model output and guidance.
 
 Model output stands in only at a station whose own latest day it is. Every other forecast comes
 from gauges alone, so model output cannot move an alert there.
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from app.models.exceedance import ExceedanceCurves, exceedance_curves, higher
 from app.models.fallback import LEADS, Basis
 from app.models.forecaster import Forecaster, Outcome
+from app.models.guided import Guidance, Said, guide, issue_times_s
 from app.science.distribution import Distribution
 from app.science.floor import Floored, SoFar
 from app.science.lookahead import ON_TIME
@@ -40,6 +41,7 @@ class Prediction:
     so_far: SoFar | None = None
     members: bool = False
     with_totals: bool = True
+    guidance: Guidance | None = None
 
     @cached_property
     def of_gauges(self) -> Outcome:
@@ -58,7 +60,16 @@ class Prediction:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """The forecast, from model output where that stands in for a gauge.
+        return self._guided[0]
+
+    @property
+    def said(self) -> dict[str, Said]:
+        """Each weather model's part in the outcome."""
+        return self._guided[1]
+
+    @cached_property
+    def unguided(self) -> Outcome:
+        """The forecast before guidance, from model output where that stands in for a gauge.
 
         Skill and the count of reports are always the gauges'.
         """
@@ -89,7 +100,8 @@ class Prediction:
 
     def basis(self, at: tuple[int, int]) -> Basis:
         basis = self.outcome.coverage.basis(at)
-        return "guidance" if self.stand_in[at] and basis == "climatology" else basis
+        from_models = self.stand_in[at] or self.outcome.guided[at].any()
+        return "guidance" if from_models and basis == "climatology" else basis
 
     def source(self, at: tuple[int, int]) -> tuple[Record, Outcome]:
         """Return the values that this forecast was made from, and the model's run on them."""
@@ -103,12 +115,25 @@ class Prediction:
         `overdue` says where the station's latest report is no longer awaited.
         """
         if not self.stand_in.any():
-            return exceedance_curves(*self.published, self.outcome.coverage, overdue)
-        ours = exceedance_curves(
-            *self._with_so_far(self.of_gauges), self.of_gauges.coverage, overdue
-        )
-        theirs = exceedance_curves(*self.published, self._with_model_output.coverage, overdue)
+            return exceedance_curves(*self.published, self.outcome, overdue)
+        gauges = self._guide(self.of_gauges)[0]
+        ours = exceedance_curves(*self._with_so_far(gauges), gauges, overdue)
+        filled = replace(self.outcome, coverage=self._with_model_output.coverage)
+        theirs = exceedance_curves(*self.published, filled, overdue)
         return np.where(self.stand_in, higher(ours, theirs), ours)
+
+    @cached_property
+    def _guided(self) -> tuple[Outcome, dict[str, Said]]:
+        return self._guide(self.unguided)
+
+    def _guide(self, outcome: Outcome) -> tuple[Outcome, dict[str, Said]]:
+        if not self.guidance:
+            return outcome, {}
+        network, since = self.forecaster.network, Issue.MORNING if self.later else self.issue
+        moments_s = (
+            issue_times_s(network, self.days, self.targets, since) + self.later.total_seconds()
+        )
+        return guide(network, outcome, self.guidance, self.days, self.targets, moments_s)
 
     @cached_property
     def _filled_record(self) -> Record:

@@ -32,6 +32,7 @@ Group = Literal[
     "neighbours_south",
     "neighbours_west",
     "season",
+    "guidance",
     "rain_so_far",
 ]
 Groups = Mapping[Group, NDArray[np.bool_]]  # each is [variable, 1, station]

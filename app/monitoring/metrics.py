@@ -14,10 +14,14 @@ from prometheus_client.registry import Collector
 from app.alerts import queries as alert_queries
 from app.alerts import silence
 from app.errors import UnavailableError
+from app.guidance import lesson_queries, open_meteo
+from app.guidance import queries as guidance_queries
 from app.jobs.monitor import STALL_S, JobMonitor
 from app.observations import queries as observation_queries
+from app.platform.database import Connection
 from app.platform.job_queue import Kind
 from app.reviews import queries as review_queries
+from app.runtime import Runtime
 from app.webhooks import delivery_queries
 
 router = APIRouter(tags=["Health"])
@@ -76,6 +80,8 @@ class _State(Collector):
                 review_queries.count_open(connection),
             )
             silent = len(silence.unreported(connection, self._monitor.forecast_cache.view)[0])
+            guidance = list(_of_guidance(runtime, connection))
+        yield from guidance
         yield _gauge("stations_silent", "Active stations whose report is overdue", silent)
         if heard:
             age_s = (runtime.clock() - heard).total_seconds()
@@ -86,6 +92,26 @@ class _State(Collector):
         yield _gauge("outbox_oldest_seconds", "The age of the oldest that awaits a try", age_s)
         yield _gauge("alerts_active", "Active alerts", active)
         yield _gauge("reviews_open", "Forecasts that await a decision", queued)
+
+
+def _of_guidance(runtime: Runtime, connection: Connection) -> Iterator[Metric]:
+    if runtime.settings.open_meteo:
+        working = not open_meteo.status(connection, runtime.settings).fault
+        yield _gauge("guidance_source_up", "Whether Open-Meteo's last answer was sound", working)
+    if not (models := guidance_queries.models(connection)):
+        return
+    ages = _gauge("guidance_age_seconds", "Since a model's latest run began", labels=["model"])
+    for model in models:
+        ages.add_metric(
+            [model], runtime.clock().timestamp() - guidance_queries.last_run_s(connection, model)
+        )
+    skills = _gauge(
+        "guidance_skill", "Its gain over gauges, by day of the run", labels=["model", "days"]
+    )
+    for model, learnt in lesson_queries.latest(connection)[1].models.items():
+        for days, skill in enumerate(learnt.skill.tolist(), 1):
+            skills.add_metric([model, str(days)], skill)
+    yield from (ages, skills)
 
 
 def _gauge(

@@ -37,6 +37,10 @@ class Settings(BaseSettings):
     heartbeat_minutes: float = Field(default=5, ge=0.01, le=1440)
     keep_events_days: int = Field(default=30, ge=7, le=36_500)  # retries go on for days
     keep_forecasts_days: int | None = Field(default=None, ge=1, le=36_500)
+    keep_guidance_days: int = Field(default=1_100, ge=30, le=36_500)
+    open_meteo: bool = False
+    open_meteo_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] | None = None
+    open_meteo_key: SecretStr | None = None
     requests_per_minute: int | None = Field(default=None, ge=1)
     webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(_listed)] = ()
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")] | None = None

@@ -11,7 +11,7 @@ from app.platform.tables import state
 # Cursors count every station's events, and so rise far faster than one station's counts.
 CURSORS_A_COUNT = 1_000
 
-_READ = sa.select(*state.c["stations", "verdicts", "restore_number", "changes"])
+_READ = sa.select(*state.c["stations", "verdicts", "restore_number", "changes", "guidance"])
 _COUNT = state.update().values(changes=state.c.changes + 1).returning(state.c.changes)
 
 
@@ -20,6 +20,7 @@ class Tokens(NamedTuple):
     verdicts: str
     restore_number: int  # every revision and sequence from before the last restore lies below it
     changes: int  # rises with every change to the record, a forecast, an alert or a job
+    guidance: str  # the past runs that are learnt from; empty while the store has no runs
 
     @property
     def restore_cursor(self) -> int:
@@ -37,10 +38,16 @@ def count_change(connection: sa.Connection) -> int:
     return number
 
 
-def mark_changed(connection: sa.Connection, name: Literal["stations", "verdicts"]) -> None:
+def mark_changed(
+    connection: sa.Connection, name: Literal["stations", "verdicts", "guidance"]
+) -> None:
     # Random, not a count: after a rollback, a count would come round again for other contents.
     connection.execute(state.update().values({name: secrets.token_hex(8)}))
     count_change(connection)
+
+
+def forget_guidance(connection: sa.Connection) -> None:
+    connection.execute(state.update().values(guidance=""))
 
 
 def mark_restored(connection: sa.Connection, number: int) -> None:

@@ -53,6 +53,7 @@ state = sa.Table(
     sa.Column("verdicts", sa.Text, nullable=False),
     sa.Column("restore_number", sa.BigInteger, nullable=False),
     sa.Column("changes", sa.BigInteger, nullable=False),
+    sa.Column("guidance", sa.Text, nullable=False, server_default=""),
 )
 
 jobs = sa.Table(
@@ -149,6 +150,36 @@ archive = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("model_version", sa.Text, nullable=False),
     sa.Column("figures", sa.LargeBinary, nullable=False),
+    sa.Column("curves", sa.LargeBinary),
+)
+
+# `guidance/queries.py` has the format of `days` and `periods`.
+guidance_runs = sa.Table(
+    "guidance_runs",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("run_s", sa.BigInteger, primary_key=True),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("last_day", sa.Date),
+    sa.Column("received_at", UtcTime, nullable=False),
+    sa.Column("days", sa.LargeBinary, nullable=False),
+    sa.Column("periods", sa.LargeBinary),
+    sa.Index(None, "model", "run_s"),
+)
+
+guidance_lessons = sa.Table(
+    "guidance_lessons",
+    metadata,
+    sa.Column("issue", sa.Text, primary_key=True),
+    sa.Column("last_day", sa.Date, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+guidance_notes = sa.Table(
+    "guidance_notes",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
 verdicts = sa.Table(

@@ -17,10 +17,10 @@ log = logging.getLogger("brishti")
 
 
 class Ticker:
-    """Calls a step ten times a second, and again at once while it says that more is waiting."""
+    """Calls a step at every tick, and again at once while it says that more is waiting."""
 
-    def __init__(self, job: str, step: Callable[[], object]) -> None:
-        self.job, self.healthy = job, True
+    def __init__(self, job: str, step: Callable[[], object], tick_s: float = TICK_S) -> None:
+        self.job, self.healthy, self._tick_s = job, True, tick_s
         self._step, self._woken = step, threading.Event()
 
     def wake(self) -> None:
@@ -53,5 +53,5 @@ class Ticker:
                 if not self.healthy:
                     log.warning("Able to %s again", self.job)
                 self.healthy = True
-            self._woken.wait(TICK_S)
+            self._woken.wait(self._tick_s)
             self._woken.clear()

@@ -28,7 +28,8 @@ Plain = Mapping[str, Any]  # a decoded forecast, or a part of one
 def deserves_review(day: Plain, share: float = 1) -> bool:
     heavy, rain = day["intensity"]["probabilities"]["heavy"], day["rain_mm"]
     unusual = rain["mean"] >= share * UNUSUAL_TIMES * rain["normal"]
-    return bool(heavy >= share * (UNUSUAL_CHANCE if unusual else RISKY_CHANCE))
+    risky = heavy >= share * (UNUSUAL_CHANCE if unusual else RISKY_CHANCE)
+    return bool(risky or day.get("guidance_warning"))
 
 
 class Requeued(NamedTuple):
@@ -40,15 +41,16 @@ class Requeued(NamedTuple):
 def requeue(
     stored: Sequence[queries.Stored], current: Mapping[str, Plain], settled: set[str], now: datetime
 ) -> Requeued:
-    """Bring the `held` reviews in step with the `current` forecasts.
+    """Bring the `stored` reviews in step with the `current` forecasts.
 
-    Only stations in `settled` may join the queue.
+    The day under way joins the queue at `settled` stations, and any day with a model's warning.
     """
     known = {(row.station_id, row.day): Review.model_validate_json(row.body) for row in stored}
     changed: list[Review] = []
     requested: list[Review] = []
-    for id_ in settled:
-        day = current[id_]["days"][0]
+    warned = ((i, d) for i, f in current.items() for d in f["days"] if "guidance_warning" in d)
+    under_way = ((id_, current[id_]["days"][0]) for id_ in settled)
+    for id_, day in (*warned, *(each for each in under_way if "guidance_warning" not in each[1])):
         key = id_, date.fromisoformat(day["date"])
         if deserves_review(day) and (key not in known or known[key].status == "lapsed"):
             decisions = known.pop(key).decisions if key in known else []

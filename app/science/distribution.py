@@ -41,6 +41,35 @@ class Distribution:
     def __getitem__(self, which: int | slice) -> Self:
         return replace(self, log_reach=self.log_reach[which])
 
+    def steps(self) -> Floats:
+        """Return the log odds that `from_steps` takes."""
+        falls = -np.diff(self.log_reach, axis=-1, prepend=0)
+        return -np.log(np.expm1(np.maximum(falls, 1e-12)))
+
+    def crps_by_rung(self, observed_mm: Floats) -> Floats:
+        """Return the exact continuous ranked probability score, in parts that add up to it.
+
+        It is the area of (P(rain >= x) - [observed >= x])² over x, or in whole mm its sum. A part
+        runs from one rung to the next, and the first starts from no rain.
+        """
+        ladder, decay, reach = self._ladder_mm, self._decay(), np.exp(self.log_reach)
+        widths, observed = np.append(np.diff(ladder), np.inf), observed_mm[..., None]
+        fallen = np.clip(
+            (np.floor(observed) + 1 if self.whole_mm else observed) - ladder, 0, widths
+        )
+
+        def area(power: int, length: Floats) -> Floats:
+            rate = -np.expm1(-power * decay) if self.whole_mm else power * decay
+            return np.asarray(reach**power * -np.expm1(-power * decay * length) / rate)
+
+        parts = area(2, widths) - 2 * area(1, fallen) + fallen
+        if self.whole_mm:
+            parts[..., 0] = 0
+        else:
+            below = np.minimum(observed_mm, ladder[0])
+            parts[..., 0] += ladder[0] * reach[..., 0] ** 2 + below * (1 - 2 * reach[..., 0])
+        return parts
+
     def log_exceedance(self, amounts_mm: ArrayLike) -> Floats:
         """Return ln P(rain >= amount) for amounts of at least 0.1 mm, as [..., amount]."""
         amounts = np.asarray(amounts_mm, dtype=np.float64)

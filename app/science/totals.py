@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammaincc
 
 from app.science.calibration import terms
 from app.science.distribution import TOTALS_LADDER_MM, Distribution, Floats
+from app.science.month_sums import HAZARD, RAIN_MM, RAIN_VARIANCE, day_figures
 from app.science.normals import Normals
 from app.science.raindays import Days, day_of_year
 
@@ -14,6 +16,7 @@ NORMALS_EVERY_DAYS = 5
 _LAST_DAYS = np.array(SPANS) - 1
 _TAIL_FROM_MM = 50.0
 _MOST_TILT = 4.0
+_NEXT_DAY_CORRELATION = 0.2  # of two days' errors
 _GRID, _GRIDS = np.arange(6), 3
 
 
@@ -35,6 +38,26 @@ def total_terms(mean_mm: Floats, normal_mm: Floats) -> Floats:
     """Return the calibration's inputs as [..., span, term], from the days' means and normals."""
     expected, normal = (np.sqrt(over_spans(daily) / SPANS) for daily in (mean_mm, normal_mm))
     return terms(expected - normal, normal)
+
+
+def summed_steps(days: Distribution) -> Floats:
+    """Return the totals' steps from their days alone, for days that weather models have sharpened.
+
+    A total is dry, or else gamma, with the mean and variance that its days add up to.
+    """
+    figures = np.moveaxis(day_figures(days), -1, 0)
+    mean, spread = over_spans(figures[RAIN_MM]), np.sqrt(figures[RAIN_VARIANCE])
+    shared = np.zeros_like(spread)
+    shared[..., 1:] = 2 * _NEXT_DAY_CORRELATION * spread[..., 1:] * spread[..., :-1]
+    wet = -np.expm1(-over_spans(figures[HAZARD]) / (1 + _NEXT_DAY_CORRELATION)) + 1e-9
+    # Of a total that is not dry.
+    wet_mean = np.maximum(mean / wet, TOTALS_LADDER_MM[0])
+    squared = (over_spans(spread**2 + shared) + mean**2) / wet
+    scale = np.maximum(squared / wet_mean - wet_mean, 0.05 * wet_mean)
+    # Gauges of whole millimetres reach a rung from half of one below it.
+    rungs = np.maximum(TOTALS_LADDER_MM - days.whole_mm / 2, 0)
+    reach = gammaincc((wet_mean / scale)[..., None], rungs / scale[..., None]) * wet[..., None]
+    return Distribution(np.log(np.maximum(reach, 1e-300))).steps().clip(-20, 20)
 
 
 def total_distribution(steps: Floats, days: Distribution) -> Distribution:

@@ -47,6 +47,8 @@ class ByLead(Scored):
     lead: int
     card_skill: float | None
     """What the serving bundle's card gives for these seasons."""
+    gauges_skill: float | None
+    """Before guidance, and by the whole curve's score. The interval and the drift are of this."""
     skill_interval: tuple[float, float] | None
     drift: Drift
     """From the card's skill. `unknown` until enough rain has been scored."""
@@ -60,6 +62,19 @@ class ByMonth(Scored):
     month: str
 
 
+class ByModel(Document):
+    """Three forecasts' skill over climatology, on the cases that a weather model spoke of."""
+
+    model: str
+    issue: Issue
+    lead: int
+    forecasts: int
+    climatology_crps_mm: float
+    gauges_skill: float | None
+    raw_skill: float | None
+    blend_skill: float | None
+
+
 class Verification(Document):
     first: dt.date = Field(serialization_alias="from")
     last: dt.date = Field(serialization_alias="to")
@@ -70,6 +85,7 @@ class Verification(Document):
     by_lead: list[ByLead]
     by_station: list[ByStation]
     by_month: list[ByMonth]
+    guidance: list[ByModel]
     reliability: list[Reliability]
 
 

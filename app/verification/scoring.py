@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from app.forecasts import archive_queries
-from app.forecasts.archive import ARCHIVED
+from app.forecasts.archive import ARCHIVED, curves_of
 from app.models.card import SEASONS, season_of
 from app.models.fallback import LEADS
 from app.models.forecaster import AHEAD
@@ -21,6 +21,7 @@ from app.science.readings import to_days
 from app.science.scores import CHANCE_EDGES, Contingency, crps, ratio, skill_interval
 from app.science.summary import THRESHOLDS_MM
 from app.science.variables import RAIN
+from app.verification.guidance import Comparison
 
 Drift = Literal["none", "worse", "better", "unknown"]
 
@@ -49,6 +50,8 @@ class _Sums(NamedTuple):
     usual_crps: float
     brier: float
     usual_brier: float
+    gauges_exact: float  # of the whole curve, before guidance
+    usual_exact: float
     hits: float
     misses: float
     false_alarms: float
@@ -59,6 +62,7 @@ class _Tally:
     by_origin: Floats  # [issue, lead, origin, sum]
     by_station: Floats  # [issue, station, sum]
     by_chance: Floats  # [issue, bin, count or chance or outcome]
+    guidance: Comparison
 
 
 def verify(runtime: Runtime, name: str | None, asked: Question) -> dict[str, Any]:
@@ -72,6 +76,7 @@ def verify(runtime: Runtime, name: str | None, asked: Question) -> dict[str, Any
             np.zeros((len(Issue), LEADS, len(origins), sums)),
             np.zeros((len(Issue), len(ids), sums)),
             np.zeros((len(Issue), len(CHANCE_EDGES) + 1, 3)),
+            Comparison(),
         )
         step = max(_STATION_DAYS_AT_ONCE // max(len(ids), 35), 1)
         for start in origins[::step].tolist():
@@ -84,6 +89,7 @@ def verify(runtime: Runtime, name: str | None, asked: Question) -> dict[str, Any
         "by_lead": list(_by_lead(view.manifest, origins, tally.by_origin)),
         "by_station": list(_table("station", ids, tally.by_station)),
         "by_month": list(_table("month", np.unique(months).tolist(), by_month.swapaxes(0, 1))),
+        "guidance": list(tally.guidance.rows()),
         "reliability": [
             {"issue": issue, "amount_mm": asked.threshold_mm, "forecasts": n}
             | {"chance": ratio(said, n), "happened": ratio(came, n)}
@@ -122,10 +128,15 @@ def _add_to_tally(
     figures = np.frombuffer(b"".join(entry.figures for entry in entries), ARCHIVED)
     chances = figures["chances"][..., THRESHOLDS_MM.index(asked.threshold_mm)].astype(np.float64)
     known, happened = ~np.isnan(rain), rain >= asked.threshold_mm
+    by_deciles = crps(rain[:, None], figures["deciles_mm"].astype(np.float64))
+    curves = curves_of(entries, view.manifest.whole_mm)
+    exact = curves.crps_by_rung(rain[:, None] + np.zeros(curves.log_reach.shape[:-1])).sum(axis=-1)
+    tally.guidance.add(connection, view, entries, curves, rain)
     scores = [
         known,
-        *crps(rain[:, None], figures["deciles_mm"].astype(np.float64)).swapaxes(0, 1),
+        *by_deciles.swapaxes(0, 1),
         *((chances - happened[:, None]) ** 2).swapaxes(0, 1),
+        *np.where(np.isnan(exact[:, 1:]), by_deciles, exact[:, 1:]).swapaxes(0, 1),
         *Contingency.cases(chances[:, 0] >= asked.chance, happened),
     ]
     sums = np.where(known[..., None], np.stack(scores, axis=-1), 0)  # [entry, lead, sum]
@@ -160,11 +171,13 @@ def _by_lead(manifest: Manifest, origins: Days, table: Floats) -> Iterator[dict[
     for issue, by_lead in zip(Issue, table, strict=False):
         for lead, daily in enumerate(by_lead, 1):
             if daily[:, 0].any():
-                _, ours, usual, *_ = np.add.reduceat(daily, blocks).T
+                by_block = _Sums(*np.add.reduceat(daily, blocks).T)
+                ours, usual = np.array([by_block.gauges_exact, by_block.usual_exact])
                 claimed = _card_skill(manifest, issue, lead, origins, daily[:, 2])
                 yield (
                     {"issue": issue, "lead": lead, "card_skill": claimed}
                     | _scores(daily.sum(axis=0))
+                    | {"gauges_skill": ratio(usual.sum() - ours.sum(), usual.sum())}
                     | _drift(ours, usual, claimed)
                 )
 

@@ -1,0 +1,1 @@
+"""Weather models' runs: taking them in, keeping them, and learning what they are worth."""

@@ -1,0 +1,1 @@
+"""Reading runs from tables, JSON rows, GRIB and NetCDF."""
