@@ -76,7 +76,6 @@ class Learnt(NamedTuple):
 
     coefficients: Floats  # of `SHAPE`
     latent: Floats  # the coefficients of its `Latent`
-    mix: Floats  # the weights of those two regressions' shifts
     skill: Floats  # the share of the gauge forecast's error that it removes; 0 until it is earned
     tried: Mask  # it has been scored on enough days to be judged
 
@@ -120,8 +119,8 @@ class Lesson:
         for models, cases in self.groups(signals):
             for model, weight in zip(models, self.weights_of(models), strict=True):
                 inputs = Inputs.of(base.at(cases), signals[model].at(cases))
-                coefficients, latent, mix, *_ = self.models[model]
-                shifts[cases] += weight * inputs.both_shifts(coefficients, latent) @ mix
+                learnt = self.models[model]
+                shifts[cases] += weight * inputs.mean_shifts(learnt.coefficients, learnt.latent)
         return shifts
 
 
@@ -171,10 +170,10 @@ class Inputs(NamedTuple):
         )
         return cls(np.stack(np.broadcast_arrays(*columns), axis=-1), by_horizon, latent, base.steps)
 
-    def both_shifts(self, coefficients: Floats, latent: Floats) -> Floats:
-        """Return the two regressions' shifts, as [case, rung, regression]."""
+    def mean_shifts(self, coefficients: Floats, latent: Floats) -> Floats:
+        """Return the mean of the two regressions' shifts, as [case, rung]."""
         to_latent = (self.latent.steps(latent) - self.steps).clip(-_MOST_SHIFT, _MOST_SHIFT)
-        return np.stack([self.shifts(coefficients), to_latent], axis=-1)
+        return np.asarray((self.shifts(coefficients) + to_latent) / 2)
 
     def shifts(self, coefficients: Floats) -> Floats:
         by_rung = np.einsum("tah,ra->hrt", coefficients, _BY_AMOUNT).reshape(SHAPE[-1], -1)

@@ -1,7 +1,7 @@
 """A censored logistic regression of the square root of rain on what a weather model says.
 
-It is the standard way to calibrate an ensemble (Messner et al. 2014). With few coefficients it learns
-quickly, but it fixes the distribution's shape, which `blending`'s own regression leaves free.
+It is the standard way to calibrate an ensemble (Messner et al. 2014). With few coefficients it
+learns quickly, but it fixes the distribution's shape, which `blending`'s regression leaves free.
 """
 
 from typing import NamedTuple

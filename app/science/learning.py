@@ -51,7 +51,7 @@ _RECENT_SCORES_DAYS = 7
 _BY_AMOUNT_SD, _BY_HORIZON_SD = np.array([1.0, 0.7, 0.4]), np.array([1.0, 0.2, 0.1])
 _COEFFICIENT_SD = 0.5
 _LATENT_SD, _SEASON_SD = 0.5, 0.1
-_MIX_SD, _WEIGHT_SD = 0.1, 0.3
+_WEIGHT_SD = 0.3
 
 _IN_CONTROL = np.isin(TERMS, TERMS_WITHOUT_MODEL).repeat(SHAPE[1] * SHAPE[2])
 
@@ -75,7 +75,7 @@ class _Day(NamedTuple):
         return self._replace(base=self.base.at(cases), observed_mm=self.observed_mm[cases])
 
     def steps_tried(self) -> tuple[tuple[NDArray[np.int64], ...], Mask]:
-        """Return the case and rung of each step up from one that was reached, and if it was passed."""
+        """Return the case and rung of each step that was tried, and whether the rain passed it."""
         reached = self.observed_mm.round(3)[:, None] >= LADDER_MM
         steps = np.nonzero(np.column_stack([np.ones(len(reached), bool), reached[:, :-1]]))
         return steps, reached[steps]
@@ -176,7 +176,6 @@ class _Model:
         self._latent = _Regression(
             np.eye(len(sd))[CENTRE_TERMS.index("root")], sd, _COEFFICIENTS_DAYS
         )
-        self._mix = _Regression(np.array([0.5, 0.5]), np.full(2, _MIX_SD), _WEIGHTS_DAYS)
         self._gains, self._recent_gains = _Gains(_SCORES_DAYS), _Gains(_RECENT_SCORES_DAYS)
         self._gains_on_control = _Gains(_SCORES_DAYS)
 
@@ -184,19 +183,18 @@ class _Model:
         gains = self._gains
         sure = np.minimum(gains.standard_errors, self._gains_on_control.standard_errors)
         earned = (sure >= EARNING_ERRORS) & (gains.share >= LEAST_GAIN)
-        # A model that has changed for the worse loses its say within days.
+        # A model that keeps losing to the gauges is set aside before its long record would show it.
         earned &= self._recent_gains.standard_errors > -LOSING_ERRORS
-        coefficients = self._shifts.mean.reshape(SHAPE), self._latent.mean, self._mix.mean
+        coefficients = self._shifts.mean.reshape(SHAPE), self._latent.mean
         return Learnt(*coefficients, gains.share * earned, gains.days >= TRIED_DAYS)
 
     def score_and_learn(self, day: _Day, said: Signal, whole_mm: bool) -> Floats:
         """Return the shifts that it was scored by, as [case, rung]."""
         inputs, control = Inputs.of(day.base, said), np.zeros(len(_IN_CONTROL))
         control[_IN_CONTROL] = self._control.mean_for_scoring
-        both = inputs.both_shifts(
+        shifts = inputs.mean_shifts(
             self._shifts.mean_for_scoring.reshape(SHAPE), self._latent.mean_for_scoring
         )
-        shifts = both @ self._mix.mean
         forecasts = map(
             day.base.shifted, (0 * shifts, shifts, inputs.shifts(control.reshape(SHAPE)))
         )
@@ -215,7 +213,6 @@ class _Model:
         rows, offset = inputs.rows(*steps), day.base.steps[steps]
         self._shifts.learn(_logistic(rows, offset, passed), day)
         self._control.learn(_logistic(rows[:, _IN_CONTROL], offset, passed), day)
-        self._mix.learn(_logistic(both[steps], offset, passed), day)
         bins = LADDER_MM.searchsorted(day.observed_mm.round(3), "right")
         self._latent.learn(lambda mean: inputs.latent.slopes(mean, bins), day)
         return shifts

@@ -22,11 +22,8 @@ _FILLS = (-9999, 1e29)  # and beyond, as some files do not declare theirs
 
 def read(path: Path, stations: Sequence[Station], model: str | None) -> Iterator[Field]:
     try:
-        with netCDF4.Dataset(path) as file:
-            # The library reads what a classic file lacks as zeros, which would be no rain.
-            size = sum(v.size * np.dtype(v.dtype).itemsize for v in file.variables.values())
-            if file.data_model.startswith("NETCDF3") and path.stat().st_size < size:
-                raise InvalidError("the NetCDF file is cut short")
+        # From a path, the library reads what a classic file lacks as zeros, which would be no rain.
+        with netCDF4.Dataset("runs", memory=np.memmap(path, mode="r").data) as file:
             yield from _fields(
                 {name.lower(): v for name, v in file.variables.items()}, stations, model
             )
