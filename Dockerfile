@@ -5,7 +5,7 @@ COPY app app
 COPY training training
 COPY migrations migrations
 RUN python -m venv /opt/brishti \
-    && /opt/brishti/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/brishti/bin/pip install --no-cache-dir --constraint constraints.txt ".[grids]"
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-create-home brishti \

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import (
     alerts,
     commands,
+    guidance,
     imports,
     issuing,
     model_server,
@@ -31,6 +32,7 @@ PARTS = (
     "posts",
     "alerts",
     "obstacles",
+    "guidance",
     "imports",
     "tenfold",
 )
@@ -55,6 +57,7 @@ def measure(
             "posts": writes.posts(runtime, settings, stores.scratch),
             "alerts": alerts.measure(runtime.current_view().manifest.stations, settings),
             "obstacles": obstacles.measure(runtime, settings, stores.scratch, cluster),
+            "guidance": guidance.measure(runtime, settings),
         }.items():
             yield from results if part in parts else ()
     if size == int(SIZES[0]) and {"imports", "tenfold"} & set(parts):

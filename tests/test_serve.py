@@ -54,5 +54,8 @@ def test_the_demo_is_labelled_and_leaves_the_real_store_alone(tmp_path):
         forecast = ok(httpx.get(re.search(r"curl (\S+)", log)[1]))
         assert (forecast["simulated"], forecast["basis"]) == (True, "observations")
         assert forecast["days"][0]["date"] == "2025-07-16"
+        storm = ok(httpx.get(f"{server.url}/stations/chattogram/forecast"))["days"][4]
+        assert storm["guidance_mm"]["simulated-model"] > 150
+        assert storm["intensity"]["class"] == "heavy"
         assert "Simulated" in ok(httpx.get(f"{server.url}/openapi.json"))["info"]["title"]
     assert [path for path in Path(tmp_path).iterdir() if path.is_dir()] == []
