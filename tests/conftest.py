@@ -73,7 +73,7 @@ def _running(runtime):
             headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
             with (
                 httpx.Client(base_url=url, headers=headers, timeout=60, verify=False) as admin,
-                httpx.Client(base_url=url, verify=False) as anyone,
+                httpx.Client(base_url=url, timeout=60, verify=False) as anyone,
             ):
                 yield Service(runtime, app.state.monitor, admin, anyone)
         finally:

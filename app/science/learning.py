@@ -185,8 +185,13 @@ class _Model:
         earned = (sure >= EARNING_ERRORS) & (gains.share >= LEAST_GAIN)
         # A model that keeps losing to the gauges is set aside before its long record would show it.
         earned &= self._recent_gains.standard_errors > -LOSING_ERRORS
+        skill, days = gains.share * earned, gains.days
+        # A run that comes after the issue's time is fresher than those learnt from, and no worse.
+        for place in reversed(range(HORIZONS - 1)):
+            if not skill[place] and days[place] < days[place + 1 :].max() / 2:
+                skill[place] = skill[place + 1]
         coefficients = self._shifts.mean.reshape(SHAPE), self._latent.mean
-        return Learnt(*coefficients, gains.share * earned, gains.days >= TRIED_DAYS)
+        return Learnt(*coefficients, skill, days >= TRIED_DAYS)
 
     def score_and_learn(self, day: _Day, said: Signal, whole_mm: bool) -> Floats:
         """Return the shifts that it was scored by, as [case, rung]."""

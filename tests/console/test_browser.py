@@ -122,7 +122,7 @@ def test_an_upload_shows_its_report_before_it_stores(page, service):
     assert service.observations() == []
     page.get_by_role("button", name="Store it").click()
     expect(page.get_by_text("The import was stored")).to_be_visible()
-    assert service.observations() == [{"date": "2022-06-14", "rain_mm": 5}]
+    assert service.observations() == [{"date": "2022-06-14", "rain_mm": 5, "modelled": True}]
     page.locator("summary", has_text="Undo").click()
     page.get_by_role("button", name="Yes, remove its values").click()
     expect(page.get_by_text("The import was undone")).to_be_visible()

@@ -13,6 +13,7 @@ from tests.guidance.weather import (
     lead,
     means,
     post,
+    row,
     runs_by,
     season,
     store_runs,
@@ -72,6 +73,16 @@ def test_an_earned_model_moves_the_whole_forecast_and_alerts_days_ahead(taught):
     assert day["skill"] > 0.1
     assert wet["totals"][-1]["rain_mm"]["mean"] == pytest.approx(sum(means(wet)), rel=0.05)
     assert "2022-06-20" in days_in_alert(taught)
+
+
+@on_sqlite
+def test_a_run_fresher_than_any_learnt_from_still_counts(taught):
+    taught.at("2022-06-16T14:00+06:00")
+    before = taught.forecast()
+    post(taught, row((0, 24), 200, run="2022-06-16T00:00Z", model=MODEL))
+    after = taught.forecast()
+    assert after["guidance"][0]["weighted"]
+    assert means(after)[0] > means(before)[0] + 20
 
 
 @on_sqlite
