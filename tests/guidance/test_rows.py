@@ -135,3 +135,8 @@ def test_a_table_as_people_save_it(read, text):
 def test_a_table_that_cannot_be_read_says_why(read, content, words):
     with pytest.raises(InvalidError, match=words):
         read(content)
+
+
+def test_members_go_by_their_numbers(read):
+    text = f"{HEADER}_10,rain_mm_2\n{LINE},4\n"
+    assert read(text.encode()).runs["example"].rain_mm.tolist() == [[4, 31.5]]

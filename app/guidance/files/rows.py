@@ -40,6 +40,7 @@ def read_table(text: Text, register: Register, model: str | None, now: datetime)
                 f"under {RAIN} or {RAIN}_1 and on"
             )
     members = [place for place, key in enumerate(keys) if _MEMBER.fullmatch(key)]
+    members.sort(key=lambda place: (len(keys[place]), keys[place]))  # by their numbers
     if not 0 < len(members) <= MAX_MEMBERS or ("rainmm" in keys and len(members) > 1):
         raise InvalidError(f"give either {RAIN}, or {RAIN}_1 up to {RAIN}_{MAX_MEMBERS}")
     if (
