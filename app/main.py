@@ -17,6 +17,7 @@ from app.api.cors import AllowOpenReads
 from app.api.parameters import refuse_unknown_parameters
 from app.api.shortcut import PollShortcut, TakeTurns
 from app.api.tracking import LimitRate, Track
+from app.areas import routes as areas_routes
 from app.console import routes as console_routes
 from app.forecasts import routes as forecasts_routes
 from app.forecasts.cache import ForecastCache
@@ -58,6 +59,7 @@ RESOURCES = (
     logger_routes,
     observations_routes,
     guidance_routes,
+    areas_routes,
     alerts_routes,
     rule_routes,
     reviews_routes,

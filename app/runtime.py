@@ -17,6 +17,7 @@ from app.models.manifest import Manifest
 from app.models.outlooks import lookback
 from app.models.registry import SHIPPED, BundleRegistry
 from app.observations.cache import RecordCache
+from app.places import normals_queries
 from app.places import queries as station_queries
 from app.platform import state
 from app.platform.database import Connection, Database
@@ -74,7 +75,9 @@ class View:
 def why_uncovered(station: Station) -> str:
     if not station.active:
         return "the station is inactive"
-    return f"the model knows no station within {BORROW_KM:.0f} km; train one for this network"
+    return f"the model knows no station within {BORROW_KM:.0f} km; " + (
+        "import five years of its record, or train a model for this network"
+    )
 
 
 class Runtime:
@@ -100,7 +103,7 @@ class Runtime:
             view, bundle = self._view, self.bundle(connection)
             if view is None or view.key != key or view.forecaster.bundle is not bundle:
                 register = station_queries.load(connection)
-                forecaster = Forecaster(bundle, register.stations)
+                forecaster = Forecaster(bundle, register.stations, normals_queries.load(connection))
                 ids, needed = forecaster.network.ids, lookback(forecaster.estimator)
                 record_cache = RecordCache(ids, bundle.manifest.variables, needed, self.clock)
                 if view and view.restore_number == tokens.restore_number:

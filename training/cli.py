@@ -22,6 +22,7 @@ from app.science.reader import is_model_output
 from app.science.readings import Readings
 from app.science.runs import RunDays, run_days
 from app.science.stations import Register
+from app.science.traces import MOST_TRACES
 from app.science.variables import NAMES, WEATHER
 from app.terminal import day_option
 from training.dataset import split
@@ -112,11 +113,17 @@ def hindcast_command(
     totals: Annotated[
         bool, typer.Option("--totals", help="Write the totals over several days instead.")
     ] = False,
+    traces: Annotated[
+        int | None,
+        typer.Option(min=2, max=MOST_TRACES, metavar="N", help="Write so many traces instead."),
+    ] = None,
     timezone: terminal.TimezoneOption = None,
     rain_day_hour: terminal.HourOption = None,
 ) -> None:
     """Write what the service would have said on each past day."""
     period = terminal.day_range(first, last)
+    if totals and traces:
+        raise InvalidError("give --totals or --traces, not both")
     register = read_register(stations, timezone, rain_day_hour)
     forecaster = Forecaster(load_bundle(models), register.stations)
     readings = _readings(terminal.read_observations(files, register, options))
@@ -125,7 +132,9 @@ def hindcast_command(
     _check_cover(forecaster, readings, *period)
     runs = _runs(guidance, register) if guidance else None
     with out.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(hindcast(forecaster, readings, *period, issue, totals=totals, runs=runs))
+        file.writelines(
+            hindcast(forecaster, readings, *period, issue, totals=totals, traces=traces, runs=runs)
+        )
     typer.echo(f"Wrote {out}")
 
 

@@ -21,6 +21,7 @@ from training.card.months import monthly_scores
 from training.card.page import card_files
 from training.climatology import estimate_normals, reports_whole_mm
 from training.dataset import Split
+from training.dependence import learn_shares
 from training.evaluate import claimed_skill, inputs_and_truth, scores
 from training.examples import examples
 from training.export import gated_export
@@ -69,6 +70,7 @@ def fit(data: Split, members: Sequence[str], credit: str, seed: int) -> tuple[Ma
         stations=data.stations,
         checksums=checksums,
         monthly=monthly.listed,
+        trace_shares=learn_shares(training_years, network),
     )
     bundle = Bundle(unscored, files)
     # With the blends that lack a member, which only the card needs.

@@ -10,6 +10,7 @@ import orjson
 from app.models.forecaster import AHEAD, SCREENED_LOOKBACK, Forecaster
 from app.models.guided import Guidance, learn, learning_stations
 from app.models.prediction import Prediction
+from app.science.distribution import Distribution, Floats
 from app.science.raindays import Issue
 from app.science.reader import RecordReader
 from app.science.readings import Readings
@@ -40,6 +41,7 @@ def hindcast(
     issue: Issue,
     *,
     totals: bool = False,
+    traces: int | None = None,
     runs: Mapping[str, RunDays] | None = None,
 ) -> Iterator[str]:
     """The file's text, in pieces. It covers the stations that the readings name."""
@@ -49,17 +51,19 @@ def hindcast(
     ids = [id_ for id_ in readings.station_ids() if id_ in network.places]
     targets = np.array([network.places[id_] for id_ in ids])
     guidance = _learnt(forecaster, readings, runs, issue, last) if runs else None
-    yield ",".join(TOTAL_COLUMNS if totals else COLUMNS) + "\n"
+    of_traces = (*COLUMNS[:3], *(f"t{n + 1}" for n in range(traces or 0)))
+    yield ",".join(of_traces if traces else TOTAL_COLUMNS if totals else COLUMNS) + "\n"
     for origins in progress(batches(first, last, len(network.ids)), "Hindcasting"):
         outcome = Prediction(
             forecaster, reports, origins, targets, issue, guidance=guidance
         ).outcome
-        if totals:
-            summary = Summary.of(forecaster.totals(outcome, origins, targets), TOTAL_THRESHOLDS_MM)
+        if traces:
+            stations = [network.stations[place] for place in targets]
+            figures = forecaster.bundle.shuffle(traces).traces(outcome.rain, stations).round(2)
         else:
-            summary = Summary.of(outcome.rain)
-        chances = summary.exceedance if totals else summary.classes
-        figures = np.concatenate([summary.mean[..., None], summary.deciles, chances], -1)
+            figures = _figures(
+                forecaster.totals(outcome, origins, targets) if totals else outcome.rain, totals
+            )
         # A JSON row of numbers is a CSV row, and orjson writes it without a Python loop.
         table = np.ascontiguousarray(figures.reshape(-1, figures.shape[-1]))
         rows = orjson.dumps(table, option=orjson.OPT_SERIALIZE_NUMPY).decode()[2:-2].split("],[")
@@ -68,6 +72,12 @@ def hindcast(
             f"{station},{origin},{days},{row}\n"
             for (origin, station, days), row in zip(labels, rows, strict=True)
         )
+
+
+def _figures(rain: Distribution, are_totals: bool) -> Floats:
+    summary = Summary.of(rain, TOTAL_THRESHOLDS_MM) if are_totals else Summary.of(rain)
+    chances = summary.exceedance if are_totals else summary.classes
+    return np.concatenate([summary.mean[..., None], summary.deciles, chances], -1)
 
 
 def _learnt(

@@ -9,14 +9,16 @@ import numpy as np
 
 from app.alerts.schemas import Alert
 from app.alerts.wording import BANGLA, ENGLISH, Language
+from app.areas.polygons import AROUND_GAUGE_KM
+from app.areas.schemas import Point
 from app.platform.markup import add, document
 from app.platform.settings import Settings
 from app.science.stations import EARTH_RADIUS_KM, Station
 
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 
-# A gauge speaks for a point, but aggregators place alerts by polygon alone.
-AREA_KM = 25.0
+Ring = Sequence[Point]
+
 _BEARINGS = np.linspace(0, -2 * np.pi, 16, endpoint=False)
 
 
@@ -28,7 +30,9 @@ def reference(alert: Alert, settings: Settings) -> str:
     return f"{_sender(settings)},{identifier(alert)},{_time(alert.updated_at)}"
 
 
-def message(alert: Alert, station: Station, earlier: Sequence[str], settings: Settings) -> bytes:
+def message(
+    alert: Alert, rings: Sequence[Ring], earlier: Sequence[str], settings: Settings
+) -> bytes:
     """Return the alert as a CAP message.
 
     `earlier` has the references of the messages that it replaces.
@@ -41,7 +45,7 @@ def message(alert: Alert, station: Station, earlier: Sequence[str], settings: Se
     add(root, note=(alert.drill or "demo") if alert.exercise else None)
     add(root, references=" ".join(earlier) or None, incidents=alert.id)
     for language in (ENGLISH, BANGLA):
-        _info(SubElement(root, "info"), alert, station, language, settings.cap_sender_name)
+        _info(SubElement(root, "info"), alert, rings, language, settings.cap_sender_name)
     return document(root)
 
 
@@ -60,7 +64,7 @@ def feed(alerts: Sequence[Alert], base_url: str, settings: Settings) -> bytes:
 
 
 def _info(
-    info: Element, alert: Alert, station: Station, language: Language, sender_name: str | None
+    info: Element, alert: Alert, rings: Sequence[Ring], language: Language, sender_name: str | None
 ) -> None:
     active = alert.status == "active"
     urgency = "Immediate" if alert.certainty == "observed" else "Future"
@@ -76,17 +80,20 @@ def _info(
     for name, value in parameters.items():
         add(SubElement(info, "parameter"), valueName=name, value=value)
     area = SubElement(info, "area")
-    add(area, areaDesc=station.name, polygon=_polygon(station))
-    add(SubElement(area, "geocode"), valueName="station", value=station.id)
+    add(area, areaDesc=alert.station_name or alert.area_name)
+    for ring in rings:
+        add(area, polygon=" ".join(f"{north:.4f},{east:.4f}" for east, north in ring))
+    kind = "station" if alert.station else "area"
+    add(SubElement(area, "geocode"), valueName=kind, value=alert.place)
 
 
-def _polygon(station: Station) -> str:
-    degrees = np.degrees(AREA_KM / EARTH_RADIUS_KM)
+def ring_around(station: Station) -> Ring:
+    degrees = np.degrees(AROUND_GAUGE_KM / EARTH_RADIUS_KM)
     north = (station.latitude + degrees * np.cos(_BEARINGS)).clip(-90, 90)
     across = degrees / np.cos(np.radians(station.latitude))
     east = (station.longitude + across * np.sin(_BEARINGS)).clip(-180, 180)
-    points = [f"{lat:.4f},{lon:.4f}" for lat, lon in zip(north, east, strict=True)]
-    return " ".join([*points, points[0]])
+    points = [*zip(east.tolist(), north.tolist(), strict=True)]
+    return [*points, points[0]]
 
 
 def _sender(settings: Settings) -> str:

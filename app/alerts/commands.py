@@ -68,15 +68,21 @@ def replay_rule(
         if chance
         else [fields]
     )
-    tried = [rulebook.checked(each, view.register) for each in variants]
-    stations = [*filter(rulebook.applies_to(tried[0]), _chosen(view, station))]
+    with runtime.database.read() as connection:
+        tried = [rulebook.checked(each, connection, view) for each in variants]
+    chosen = _chosen(view, station)
+    areas = past.areas_at(runtime, tried[0].areas or (), chosen)
+    stations = [*filter(rulebook.applies_to(tried[0]), chosen)] or past.readers_of(areas)
     if not stations:
         raise InvalidError("the rule applies to none of those stations")
     period = first.date() if first else date.min, last.date() if last else date.max
     batches = past.recorded_days(runtime, stations, *period)
-    replays = [Replay(rule, stations) for rule in tried]
+    replays = [Replay(rule, areas or stations) for rule in tried]
     for days in terminal.progress(batches, "Replaying"):
-        stretch = past.stretch(runtime, view, stations, days, tried)
+        if areas:
+            stretch = past.area_stretch(runtime, view, areas, days, tried)
+        else:
+            stretch = past.stretch(runtime, view, stations, days, tried)
         for replay in replays:
             replay.add(stretch)
     start, end = batches[0][0].item(), batches[-1][-1].item()
@@ -147,7 +153,8 @@ def _lines(rule: Rule, report: dict[str, Any]) -> Iterator[str]:
     most = report["most_in_alert"]
     counts = ", ".join(f"{n:,} {kind[6:]}" for kind, n in report["messages"].items())
     yield _described(rule)
-    yield f"{report['from']} to {report['to']}. Stations: {report['stations']}."
+    places = "Areas" if rule.areas else "Stations"
+    yield f"{report['from']} to {report['to']}. {places}: {report['stations']}."
     yield f"Alerts: {counts or 'none'}."
     yield (
         f"Days in alert: {report['station_days_in_alert']:,}, or {report['share_in_alert']:.1%}. "

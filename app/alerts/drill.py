@@ -38,12 +38,21 @@ def script(
             [r for r in rulebook.load(connection).values() if r.active],
         )
     live: dict[str, dict[str, Alert]] = defaultdict(dict)
-    steps = []
+    steps, watched = [], sorted({id_ for rule in rules for id_ in rule.areas or ()})
+    areas = past.areas_at(runtime, watched, stations)
     for days in past.recorded_days(runtime, stations, first, last):
-        stretch = past.stretch(runtime, view, stations, days, rules)
+        of_stations = past.stretch(runtime, view, stations, days, rules)
+        of_areas = past.area_stretch(runtime, view, areas, days, rules) if areas else None
         by_step: dict[int, list[Alert]] = defaultdict(list)
         for rule in rules:
-            rows = np.array([*map(rulebook.applies_to(rule), stretch.evidence.stations)])
+            if not (stretch := of_areas if rule.areas else of_stations):
+                continue
+            applies = (
+                [a.id in rule.areas for a in areas]
+                if rule.areas
+                else [*map(rulebook.applies_to(rule), stations)]
+            )
+            rows = np.resize(applies, len(stretch.evidence.day))
             windows = Windows.of(rule, stretch.evidence)
             for row, sent in stretch.follow(rule, windows, rows, live[rule.id]):
                 by_step[stretch.step(row)] += sent
@@ -82,6 +91,7 @@ class Drill:
                 sent.append(alert.model_copy(update=times | {"drill": self.id}))
             register = self._runtime.view(connection).register
             publish(connection, sent, {}, register, self._runtime.settings, now)
-            job_queue.ask(connection, Kind.ALERTS, sorted({alert.station for alert in sent}))
+            job_queue.ask(connection, Kind.ALERTS, sorted({a.station for a in sent if a.station}))
+            job_queue.ask(connection, Kind.AREAS)
         self._sent |= {alert.id: alert for alert in sent}
         return sent

@@ -13,12 +13,12 @@ import orjson
 
 from app.alerts import check_queries, queries, rulebook, silence
 from app.alerts.check_queries import LastCheck
-from app.alerts.evidence import OFFSETS, Evidence
-from app.alerts.lifecycle import SETTLING, Moment, advance, with_status
-from app.alerts.nearby_rain import RecentRain
+from app.alerts.evidence import Evidence
+from app.alerts.lifecycle import Moment, advance, next_check, unheard, with_status
+from app.alerts.nearby_rain import RecentRain, open_doubts
 from app.alerts.publish import publish
 from app.alerts.rules import Rule
-from app.alerts.schemas import Alert, Doubt
+from app.alerts.schemas import Alert
 from app.alerts.windows import Windows
 from app.errors import UnavailableError
 from app.forecasts import queries as forecast_queries
@@ -30,13 +30,11 @@ from app.models.exceedance import CURVES, NO_CURVES
 from app.platform import job_queue, state
 from app.platform.database import Connection
 from app.platform.job_queue import Kind, Lease
-from app.quality.checking import rain_flags
 from app.reviews import queries as review_queries
 from app.reviews.queue import Plain, requeue, save_reviews
 from app.reviews.schemas import Review
 from app.runtime import Runtime
 from app.science.raindays import DAY
-from app.science.screening import WET_MM
 from app.science.variables import RAIN
 from app.webhooks.events import NewEvent, announce
 
@@ -96,7 +94,7 @@ def _store(runtime: Runtime, connection: Connection, inputs: Inputs, result: _Re
     announce(connection, result.news, now)
     check_queries.save(connection, result.last_checks)
     job_queue.finish(connection, Kind.ALERTS, result.next_due_s, result.seen, now.timestamp())
-    state.count_change(connection)
+    job_queue.ask(connection, Kind.AREAS)  # which also counts this change
 
 
 class _Evaluation:
@@ -145,10 +143,7 @@ class _Evaluation:
 
         active = [*map(Alert.model_validate_json, queries.active(connection, self.ids))]
         changed = list(self._changes(active, queue.decided))
-        # What receivers last heard of an alert is unknown after a restore, so it is said again.
-        restored, told = self.view.restore_number, {alert.id for alert in changed}
-        unheard = (a for a in active if a.sequence == restored and a.id not in told)
-        changed += [with_status(alert, "active", "restore", now) for alert in unheard]
+        changed += unheard(active, changed, self.view.restore_number, now)
 
         last_checks = check_queries.load(connection, self.ids)
         before = [last_checks.get(id_, LastCheck(id_, 0, "unheard")) for id_ in self.ids]
@@ -171,7 +166,7 @@ class _Evaluation:
         return sorted(review_queries.unfinished(connection, self.ids, self.now.date() - DAY))
 
     def _changes(self, active: Sequence[Alert], decided: Sequence[Review]) -> Iterator[Alert]:
-        active_by_key = {(alert.rule, alert.station): alert for alert in active if not alert.drill}
+        active_by_key = {(alert.rule, alert.place): alert for alert in active if not alert.drill}
         decisions: dict[str, dict[date, Reviewed]] = defaultdict(dict)
         for review in decided:
             decisions[review.station][review.date] = review.decisions[-1]
@@ -203,8 +198,11 @@ class _Evaluation:
         )
         rows = {self.ids[row]: row for *_, row in looks}
         heavy = {i: recent.heavy_near(i, self.evidence.day[row].item()) for i, row in rows.items()}
-        doubts = self._doubts(
-            sorted({*rows, *(r.station for near in heavy.values() for r in near)})
+        doubts = open_doubts(
+            self.connection,
+            self.view,
+            sorted({*rows, *(r.station for near in heavy.values() for r in near)}),
+            self.evidence.day,
         )
         doubts_near = {
             id_: [d for r in near for d in doubts[r.station] if (d.date, d.field) == (r.date, RAIN)]
@@ -244,15 +242,6 @@ class _Evaluation:
                     if r in firing or self.ids[r] in with_alert_or_decision
                 )
 
-    def _doubts(self, ids: Sequence[str]) -> dict[str, list[Doubt]]:
-        days, doubts = self.evidence.day, defaultdict(list)
-        first, last = (days.min() + OFFSETS[0]).item(), days.max().item() + DAY
-        for flag in sorted(rain_flags(self.connection, self.view, ids, first, last)):
-            # A contradiction only says that there may have been more rain.
-            if flag.status == "open" and flag.value >= WET_MM and flag.check != "contradiction":
-                doubts[flag.station].append(Doubt.model_validate(flag._asdict()))
-        return doubts
-
     def _last_checks(
         self, before: Sequence[LastCheck]
     ) -> tuple[list[LastCheck], list[tuple[str, object]]]:
@@ -264,8 +253,8 @@ class _Evaluation:
                 news.append((kind, facts))
             issued = self.issued.get(was.station_id)
             after.append(LastCheck(was.station_id, issued.status.revision if issued else 0, gauge))
-        unheard = [each.station_id for each in after if each.gauge == "unheard"]
-        new = silence.never_reported(self.connection, self.view, unheard)
+        quiet = [each.station_id for each in after if each.gauge == "unheard"]
+        new = silence.never_reported(self.connection, self.view, quiet)
         return [w._replace(gauge="new") if w.station_id in new else w for w in after], news
 
     def _next_due_s(self, latest: Iterable[Alert]) -> dict[str, float]:
@@ -274,9 +263,7 @@ class _Evaluation:
         by_clock = {c: next_change(c, self.runtime.stale_after, self.now) for c in calendars}
         due = {station.id: by_clock[station.calendar] for station in self.stations}
         for alert in (alert for alert in latest if alert.status == "active"):
-            settled_at = alert.updated_at + SETTLING
-            moments = alert.expires_at, *[settled_at] * (settled_at > self.now)
-            due[alert.station] = min(due[alert.station], *moments)
+            due[alert.place] = min(due[alert.place], next_check(alert, self.now))
         return {id_: moment.timestamp() for id_, moment in due.items()}
 
     def _revised(self, before: Sequence[LastCheck]) -> Iterator[tuple[str, object]]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.alerts.rules import LONGEST_WINDOW_DAYS
+from app.areas.weights import Area
 from app.models.exceedance import ExceedanceCurves
 from app.models.fallback import LEADS
 from app.observations.reading import read_rain
@@ -27,10 +28,10 @@ LAST = LONGEST_WINDOW_DAYS
 class Evidence:
     """The observed and forecast rain that rules are evaluated on.
 
-    A row is a station at a moment. Arrays are [row] or [row, offset], and NaN is missing.
+    A row is a place at a moment. Arrays are [row] or [row, offset], and NaN is missing.
     """
 
-    stations: Sequence[Station]
+    places: Sequence[Station | Area]
     day: Days  # the last finished rain day
     rain_mm: Floats
     spans: Floats  # the days that each amount covers

@@ -44,7 +44,9 @@ def _is_due(runtime: Runtime, connection: Connection) -> bool:
     if last := event_queries.last_time(connection, "heartbeat", tokens.restore_cursor):
         return abs(now - last) >= _interval(runtime)
     # The first after a restore voids what has not been said again, so it waits until all has.
-    return not job_queue.due(connection, Selection(Kind.ALERTS, now.timestamp(), Priority.OBSERVED))
+    stations = Selection(Kind.ALERTS, now.timestamp(), Priority.OBSERVED)
+    areas = Selection(Kind.AREAS, now.timestamp())
+    return not (job_queue.due(connection, stations) or job_queue.due(connection, areas))
 
 
 def _prune(runtime: Runtime, connection: Connection, now: datetime) -> None:

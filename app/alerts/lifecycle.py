@@ -20,6 +20,7 @@ from app.forecasts.schemas import Reviewed, Stamp
 from app.models.fallback import SKILFUL_DAYS
 from app.science.raindays import DAY, Calendar
 from app.science.routing import class_reaches
+from app.science.stations import Station
 
 # A window stays until its chance falls below this share of the rule's.
 HOLD = 2 / 3
@@ -59,12 +60,12 @@ class _Seen(NamedTuple):
 def advance(
     alert: Alert | None, rule: Rule, evidence: Evidence, windows: Windows, row: int, moment: Moment
 ) -> Iterator[Alert]:
-    """Yield the messages that bring a rule's alert at the row's station up to date.
+    """Yield the messages that bring a rule's alert at the row's place up to date.
 
     `alert` is the one that is active there, if any.
     """
-    station, day, now = evidence.stations[row], evidence.day[row].item(), moment.now
-    calendar, terms = station.calendar, rule.terms
+    place, day, now = evidence.places[row], evidence.day[row].item(), moment.now
+    calendar, terms = place.calendar, rule.terms
     if alert and alert.expires_at <= now:
         yield with_status(alert, "expired", "time", now)
         alert = None
@@ -92,6 +93,7 @@ def advance(
     ):
         return
     stamped = calendar.local(now.replace(microsecond=0))
+    station = place if isinstance(place, Station) else None
     yield Alert(
         id=alert.id if alert else f"alert-{secrets.token_hex(8)}",
         sequence=alert.sequence + 1 if alert else 1,
@@ -99,8 +101,10 @@ def advance(
         cause=cause,
         exercise=moment.exercise,
         drill=None,
-        station=station.id,
-        station_name=station.name,
+        station=station.id if station else None,
+        station_name=station.name if station else None,
+        area=None if station else place.id,
+        area_name=None if station else place.name,
         rule=rule.id,
         issued_at=alert.issued_at if alert else stamped,
         updated_at=stamped,
@@ -118,6 +122,21 @@ def with_status(alert: Alert, status: Status, cause: Cause, now: datetime) -> Al
     stamped = now.replace(microsecond=0).astimezone(alert.updated_at.tzinfo)
     changes = {"sequence": alert.sequence + 1, "updated_at": stamped}
     return alert.model_copy(update=changes | {"status": status, "cause": cause})
+
+
+def unheard(
+    active: Sequence[Alert], changed: Sequence[Alert], restore_number: int, now: datetime
+) -> list[Alert]:
+    """Say alerts again after a restore, when what receivers last heard is unknown."""
+    told = {alert.id for alert in changed}
+    restored = (a for a in active if a.sequence == restore_number and a.id not in told)
+    return [with_status(alert, "active", "restore", now) for alert in restored]
+
+
+def next_check(alert: Alert, now: datetime) -> datetime:
+    """Return when the clock alone may next change an active alert."""
+    settled_at = alert.updated_at + SETTLING
+    return min(alert.expires_at, settled_at) if settled_at > now else alert.expires_at
 
 
 def _seen(

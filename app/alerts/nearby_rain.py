@@ -1,25 +1,28 @@
 """The heavy reports behind forecast alerts, and what flags or corrections do to them."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import numpy as np
 
-from app.alerts.evidence import Evidence
+from app.alerts.evidence import OFFSETS, Evidence
 from app.alerts.schemas import Doubt, HeavyReport
 from app.forecasts.annotations import Annotations
 from app.forecasts.compose import are_stale, predictions
 from app.models.exceedance import CURVES, NO_CURVES
 from app.models.fallback import SKILFUL_DAYS
+from app.platform.database import Connection
+from app.quality.checking import rain_flags
 from app.runtime import Runtime, View
 from app.science.features import report_weights
-from app.science.raindays import DAY
+from app.science.raindays import DAY, Days
 from app.science.reader import Reports
 from app.science.readings import Readings
 from app.science.routing import CLASS_EDGES_MM
-from app.science.screening import without
+from app.science.screening import WET_MM, without
 
 MOST_REPORTS = 5
 
@@ -84,3 +87,16 @@ class RecentRain:
             log.exception("Cannot forecast without the doubted rain")
             curves[list(rows.values())] = np.frombuffer(NO_CURVES, CURVES)
         return replace(evidence, exceedance_curves=curves)
+
+
+def open_doubts(
+    connection: Connection, view: View, ids: Sequence[str], last_days: Days
+) -> dict[str, list[Doubt]]:
+    """Return each station's flagged rain that the windows around these days could rest on."""
+    first, last = (last_days.min() + OFFSETS[0]).item(), last_days.max().item() + DAY
+    doubts: dict[str, list[Doubt]] = defaultdict(list)
+    for flag in sorted(rain_flags(connection, view, ids, first, last)):
+        # A contradiction only says that there may have been more rain.
+        if flag.status == "open" and flag.value >= WET_MM and flag.check != "contradiction":
+            doubts[flag.station].append(Doubt.model_validate(flag._asdict()))
+    return doubts

@@ -1,6 +1,6 @@
 """Running rules over the stored record, as if each morning and evening were now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.alerts.area_evidence import area_evidence
 from app.alerts.evidence import Evidence
 from app.alerts.lifecycle import Moment, advance
 from app.alerts.rules import Rule
 from app.alerts.schemas import Alert
 from app.alerts.windows import Windows
+from app.areas.mean_rain import MeanRain
+from app.areas.register import current_areas
+from app.areas.weights import Area
 from app.errors import InvalidError
 from app.forecasts.schemas import Stamp
 from app.guidance import storing as guidance_store
-from app.models.exceedance import ExceedanceCurves, exceedance_curves
+from app.models.exceedance import ExceedanceCurves, days_of, exceedance_curves
 from app.models.fallback import Coverage
 from app.models.forecaster import SCREENED_LOOKBACK
 from app.models.prediction import Prediction
@@ -55,7 +59,7 @@ class Stretch:
         return Moment(self.time(row), stamp, exercise=True)
 
     def time(self, row: int) -> datetime:
-        calendar, issue = self.evidence.stations[row].calendar, ISSUES[self.step(row) % len(ISSUES)]
+        calendar, issue = self.evidence.places[row].calendar, ISSUES[self.step(row) % len(ISSUES)]
         return calendar.issue_time(self.evidence.day[row].item(), issue)
 
     def step(self, row: int) -> int:
@@ -66,9 +70,9 @@ class Stretch:
     ) -> Iterator[tuple[int, list[Alert]]]:
         """Advance a rule's alerts over `rows`, and yield each row that has one with its messages.
 
-        `live` has the active alerts by station, and is kept up to date.
+        `live` has the active alerts by place, and is kept up to date.
         """
-        firing, stations = windows.firing_rows(), self.evidence.stations
+        firing, stations = windows.firing_rows(), self.evidence.places
         for row in np.flatnonzero(rows).tolist():
             if (id_ := stations[row].id) in live or row in firing:
                 moment = self.moment(row)
@@ -133,6 +137,45 @@ def stretch(
     coverages = (vars(each.outcome.coverage).values() for each in made)
     coverage = Coverage(*map(_rows, zip(*coverages, strict=True)))
     return Stretch(moments_s.shape, evidence, coverage, _rows([*map(_climatology_curves, made)]))
+
+
+def areas_at(runtime: Runtime, ids: Iterable[str], stations: Sequence[Station]) -> list[Area]:
+    """Return those of these areas that have a gauge among the stations."""
+    areas, chosen = filter(None, map(current_areas(runtime).get, ids)), set(stations)
+    return [area for area in areas if chosen.intersection(area.gauges)]
+
+
+def readers_of(areas: Sequence[Area]) -> list[Station]:
+    return [*dict.fromkeys(gauge for area in areas for gauge in area.readers)]
+
+
+def area_stretch(
+    runtime: Runtime, view: View, areas: Sequence[Area], days: Days, rules: Sequence[Rule]
+) -> Stretch:
+    readers = readers_of(areas)
+    gauges, numbers = (
+        stretch(runtime, view, readers, days, []),
+        {g: n for n, g in enumerate(readers)},
+    )
+    starts = np.arange(0, len(gauges.evidence.day), len(readers))[:, None]
+    rows = [starts + np.array([numbers[g] for g in area.readers], np.int64) for area in areas]
+    bundle, leads = view.forecaster.bundle, max(1, *(rule.reach for rule in rules))
+
+    def of_areas(curves: ExceedanceCurves) -> ExceedanceCurves:
+        found = []
+        for area, its in zip(areas, rows, strict=True):
+            own = curves[its[:, : len(area.gauges)]]
+            rain = days_of(own, bundle.manifest.whole_mm, leads)
+            found.append(MeanRain.of(area, rain, bundle).curves(area, own))
+        return np.stack(found, axis=1)
+
+    evidence, usual = (
+        area_evidence(areas, gauges.evidence, rows, of_areas(each))
+        for each in (gauges.evidence.exceedance_curves, gauges.climatology)
+    )
+    main = np.column_stack([its[:, a.weights.argmax()] for a, its in zip(areas, rows, strict=True)])
+    coverage = Coverage(*(each[main.ravel()] for each in vars(gauges.coverage).values()))
+    return Stretch((*gauges.shape[:-1], len(areas)), evidence, coverage, usual.exceedance_curves)
 
 
 def _rows(by_issue: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -15,7 +15,7 @@ _ACTIVE = alerts.c.status == "active"
 
 class Stored(NamedTuple):
     id: str
-    station_id: str
+    station_id: str | None
     status: str
     updated_at: datetime
     body: bytes
@@ -40,6 +40,11 @@ def save(connection: sa.Connection, changed: Sequence[Stored], sent: Sequence[Me
 def active(connection: sa.Connection, ids: Sequence[str] | None = None) -> list[bytes]:
     chosen = [] if ids is None else [alerts.c.station_id.in_(ids)]
     return list(connection.scalars(sa.select(alerts.c.body).where(_ACTIVE, *chosen)))
+
+
+def active_in_areas(connection: sa.Connection) -> list[bytes]:
+    found = sa.select(alerts.c.body).where(_ACTIVE, alerts.c.station_id.is_(None))
+    return list(connection.scalars(found))
 
 
 def updated_between(

@@ -13,6 +13,7 @@ from app.alerts.past import ISSUES, Stretch
 from app.alerts.rules import Rule
 from app.alerts.schemas import Alert
 from app.alerts.windows import FIRST_LEAD, Windows
+from app.areas.weights import Area
 from app.science.scores import Contingency
 from app.science.stations import Station
 
@@ -24,7 +25,7 @@ class Replay:
     """One rule's replay: `add` stretches of days in order, and then call `report`."""
 
     rule: Rule
-    stations: Sequence[Station]
+    stations: Sequence[Station | Area]
     _live: dict[str, Alert] = field(default_factory=dict)
     _messages: Counter[str] = field(default_factory=Counter)
     _parts: list[dict[str, NDArray[Any]]] = field(default_factory=list)
@@ -35,7 +36,7 @@ class Replay:
         warned, active = np.zeros(windows.fires.shape, bool), np.zeros(len(evidence.day), bool)
         for row, sent in stretch.follow(rule, windows, ~active, self._live):
             self._messages.update(alert.event for alert in sent)
-            if alert := self._live.get(evidence.stations[row].id):
+            if alert := self._live.get(evidence.places[row].id):
                 leads = ((w.date - evidence.day[row].item()).days for w in alert.windows)
                 warned[row, [_NOW + lead for lead in leads if lead > 0]] = True
                 # Not one that is only waiting for the morning's reports before it expires.

@@ -47,7 +47,7 @@ def reconcile(
     register = station_queries.load(connection)
     active = {a.id: a for a in map(Alert.model_validate_json, queries.active(connection))}
     lost = [alert for alert in before.latest if alert.id not in active]
-    kept = [*active.values(), *(alert for alert in lost if register.get(alert.station))]
+    kept = [*active.values(), *(alert for alert in lost if alert.area or register.get(alert.place))]
     for alert in (*active.values(), *lost):
         alert.sequence = number
     rows = [

@@ -92,14 +92,16 @@ def _xml(media_type: str) -> dict[int | str, dict[str, Any]]:
 async def list_active(
     request: Request, monitor: TheJobMonitor, station: str | None = None
 ) -> Response:
-    """Alerts are sorted by station and rule. The route honours `If-None-Match`."""
+    """Alerts are sorted by place and rule. The route honours `If-None-Match`."""
     id_ = monitor.forecast_cache.view.register.find(station).id if station else ""
 
     def write() -> bytes:
         with monitor.runtime.database.read() as connection:
             found = map(orjson.loads, queries.active(connection, [id_] if id_ else None))
             unreported = silence.unreported(connection, monitor.forecast_cache.view)
-        listed = sorted(found, key=lambda alert: (alert["station"], alert["rule"], alert["id"]))
+        listed = sorted(
+            found, key=lambda alert: (alert["station"] or alert["area"], alert["rule"], alert["id"])
+        )
         silent, new = ([each for each in ids if id_ in ("", each)] for ids in unreported)
         unstarted = {"never_reported": new} if new else {}
         return orjson.dumps({"alerts": listed, "silent": silent} | unstarted)

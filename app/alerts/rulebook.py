@@ -7,12 +7,13 @@ from pydantic import ValidationError
 
 from app.alerts import rule_queries
 from app.alerts.rules import SHIPPED, Rule
+from app.areas.register import load_areas
 from app.errors import ConflictError, Fault, FieldError, NotFoundError
 from app.platform import job_queue
 from app.platform.database import Connection
 from app.platform.job_queue import Kind
-from app.runtime import Runtime
-from app.science.stations import Register, Station, name_key
+from app.runtime import Runtime, View
+from app.science.stations import Station, name_key
 
 MAX_RULES = 500
 
@@ -32,13 +33,14 @@ def applies_to(rule: Rule) -> Callable[[Station], bool]:
 
     def applies(station: Station) -> bool:
         in_division = bool(divisions) and name_key(station.division or "") in divisions
-        return not (ids or divisions) or station.id in ids or in_division
+        return not (ids or divisions or rule.areas) or station.id in ids or in_division
 
     return applies
 
 
-def checked(fields: Mapping[str, Any], register: Register) -> Rule:
-    """Validate a rule's fields, and return the rule with station names replaced by ids."""
+def checked(fields: Mapping[str, Any], connection: Connection, view: View) -> Rule:
+    """Validate a rule's fields, and return the rule with places' names replaced by ids."""
+    register, areas = view.register, load_areas(connection, view)
     try:
         rule = Rule.model_validate(fields)
     except ValidationError as error:
@@ -48,6 +50,7 @@ def checked(fields: Mapping[str, Any], register: Register) -> Rule:
         Fault(f"{kind}s[{place}]", f"unknown {kind} {name[:60]!r}")
         for kind, names, known in (
             ("station", rule.stations, register.get),
+            ("area", rule.areas, areas.id_of),
             ("division", rule.divisions, lambda name: name_key(name) in divisions),
         )
         for place, name in enumerate(names or ())
@@ -55,12 +58,13 @@ def checked(fields: Mapping[str, Any], register: Register) -> Rule:
     ]:
         raise FieldError(unknown)
     rule.stations = rule.stations and sorted({register.find(name).id for name in rule.stations})
+    rule.areas = rule.areas and sorted({areas.definition(name).id for name in rule.areas})
     return rule
 
 
 def add(runtime: Runtime, fields: Mapping[str, Any]) -> Rule:
     with runtime.database.write() as connection:
-        rule, existing = checked(fields, runtime.view(connection).register), load(connection)
+        rule, existing = checked(fields, connection, runtime.view(connection)), load(connection)
         if rule.id in existing:
             raise ConflictError(f"id: there is a rule {rule.id!r} already")
         if len(existing) >= MAX_RULES:
@@ -73,7 +77,7 @@ def change(runtime: Runtime, rule_id: str, changes: Mapping[str, Any]) -> Rule:
         fields = {**find(connection, rule_id).model_dump(), **changes}
         if fields["id"] != rule_id:
             raise FieldError.at("id", "cannot be changed")
-        return _save(connection, checked(fields, runtime.view(connection).register))
+        return _save(connection, checked(fields, connection, runtime.view(connection)))
 
 
 def remove(runtime: Runtime, rule_id: str) -> None:
@@ -86,5 +90,6 @@ def remove(runtime: Runtime, rule_id: str) -> None:
 
 def _save(connection: Connection, rule: Rule) -> Rule:
     rule_queries.save(connection, rule.id, rule.model_dump_json().encode())
-    job_queue.ask(connection, Kind.ALERTS)
+    job_queue.add_areas(connection, rule.areas or ())
+    job_queue.ask(connection, Kind.ALERTS)  # and so the areas' too
     return rule

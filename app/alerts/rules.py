@@ -92,12 +92,22 @@ class Terms(_Strict):
 
 
 class Rule(Terms):
-    """An alert rule. It applies to `stations` and `divisions`, or with neither, everywhere."""
+    """An alert rule. It applies to `stations` and `divisions`, or with neither, everywhere.
+
+    With `areas`, it applies to their mean rain, and to no station.
+    """
 
     id: StationId
     stations: Annotated[list[str], Field(min_length=1, max_length=10_000)] | None = None
     divisions: Annotated[list[Name], Field(min_length=1, max_length=100)] | None = None
+    areas: Annotated[list[Name], Field(min_length=1, max_length=2_000)] | None = None
     active: bool = Field(True, strict=True)
+
+    @model_validator(mode="after")
+    def _watches_one_kind_of_place(self) -> Self:
+        if self.areas and (self.stations or self.divisions):
+            raise ValueError("a rule on `areas` cannot have `stations` or `divisions` too")
+        return self
 
     @property
     def terms(self) -> Terms:

@@ -65,8 +65,11 @@ class Alert(Document):
     exercise: bool
     """True in a drill and in the demo: do not act on it."""
     drill: str | None
-    station: str
-    station_name: str
+    station: str | None
+    station_name: str | None
+    area: str | None = None
+    """In an alert on an area's mean rain, whose `station` is null."""
+    area_name: str | None = None
     rule: str
     headline: str = ""
     issued_at: AwareDatetime
@@ -98,6 +101,11 @@ class Alert(Document):
     def unconfirmed(self) -> bool:
         """Whether the alert rests on flagged values, which `flags` lists."""
         return bool(self.flags)
+
+    @property
+    def place(self) -> str:
+        """The id of its station or its area."""
+        return self.station or self.area or ""
 
     @property
     def event(self) -> str:

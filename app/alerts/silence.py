@@ -12,6 +12,7 @@ from app.platform.database import Connection
 from app.runtime import Runtime, View
 from app.science.raindays import DAY
 from app.science.reader import RecordReader
+from app.science.stations import Station
 from app.science.variables import RAIN
 
 EVENTS = {
@@ -29,7 +30,8 @@ def listen(
 
     A gauge that has not been heard in the last 11 days has not fallen silent.
     """
-    station, heard = evidence.stations[row], OFFSETS[evidence.heard[row]]
+    station, heard = evidence.places[row], OFFSETS[evidence.heard[row]]
+    assert isinstance(station, Station), "an area is never silent"
     calendar, last = station.calendar, None
     due = calendar.last_rain_day(now - runtime.stale_after)
     if len(heard):

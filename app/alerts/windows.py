@@ -14,6 +14,9 @@ from app.science.floor import Floored
 # Yesterday's window raises nothing new, but an alert may still rest on it.
 FIRST_LEAD = -1
 
+# Where the normal is so many times a rule's cap, the cap would keep an alert on all season.
+_FAR_WETTER = 1.5
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -82,7 +85,10 @@ def _window(
     rule: Terms, evidence: Evidence, lead: int
 ) -> tuple[Floats, Floats, NDArray[np.int64], Floats]:
     normal = evidence.normal_mm[:, LAST + lead + 1 - rule.days : LAST + lead + 1].sum(axis=1)
-    unusual = np.minimum((rule.times_normal * normal).round(), rule.cap_mm or np.inf)
+    cap = rule.cap_mm or np.inf
+    unusual = np.minimum(
+        (rule.times_normal * normal).round(), np.where(normal > _FAR_WETTER * cap, np.inf, cap)
+    )
     threshold = np.maximum(rule.threshold_mm, unusual)
     observed, missing = evidence.observed(min(lead, 0), max(rule.days - max(lead, 0), 0))
     if lead <= 0:

@@ -33,7 +33,8 @@ class Language:
         given = alert.exercise, alert.status == "cancelled", alert.status == "expired"
         marks = zip(self.marks, (*given, alert.unconfirmed), strict=True)
         return (
-            "".join(mark for mark, so in marks if so) + f"{self.event(alert)}, {alert.station_name}"
+            "".join(mark for mark, so in marks if so)
+            + f"{self.event(alert)}, {alert.station_name or alert.area_name}"
         )
 
     def headline(self, alert: Alert) -> str:

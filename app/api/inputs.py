@@ -108,6 +108,9 @@ TheJobMonitor = Annotated[JobMonitor, Depends(_monitor)]
 TheIntake = Annotated[Intake, Depends(_intake)]
 Identifier = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 RawBody = Annotated[bytes, Depends(_body)]
+AreaName = Annotated[
+    str, Path(alias="id", openapi_examples={"Sylhet": {"value": "sylhet-division"}})
+]
 StationName = Annotated[
     str,
     Path(

@@ -20,7 +20,8 @@ _MOST_REMEMBERED = 5_000
 
 # Open reads that take a thread, or much time.
 _COSTLY = re.compile(
-    r"/|/metrics|/(alerts|cap)/.*|/console(?!/static/|/observations).*|.*/explanation"
+    r"/|/metrics|/(alerts|cap)/.*|/console(?!/static/|/observations).*|.*/(explanation|traces)"
+    r"|/forecast|/areas.*"
 )
 _COSTLY_AT_ONCE = 2
 

@@ -11,6 +11,7 @@ from app.platform import dialects, state
 from app.platform.tables import (
     alert_messages,
     api_keys,
+    areas,
     events,
     forecasts,
     guidance_runs,
@@ -36,7 +37,7 @@ _files = sa.Table(
 
 
 def is_unused(connection: sa.Connection) -> bool:
-    kept = (submissions, guidance_runs, api_keys, rules, webhooks)
+    kept = (submissions, guidance_runs, areas, api_keys, rules, webhooks)
     return not any(connection.execute(table.select().limit(1)).first() for table in kept)
 
 

@@ -2,6 +2,7 @@
 
 from app import terminal
 from app.alerts import commands as alerts_commands
+from app.areas import commands as areas_commands
 from app.backups import commands as backups_commands
 from app.cli import serve
 from app.forecasts import commands as forecasts_commands
@@ -26,6 +27,7 @@ commands.add_typer(imports_commands.commands, name="imports")
 commands.add_typer(guidance_commands.commands, name="guidance")
 commands.add_typer(alerts_commands.rules, name="rules")
 commands.add_typer(places_commands.stations, name="stations")
+commands.add_typer(areas_commands.commands, name="areas")
 commands.add_typer(keys_commands.commands, name="keys")
 commands.add_typer(quality_commands.commands, name="flags")
 commands.add_typer(models_commands.commands, name="models")

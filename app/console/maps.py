@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.areas.schemas import Point
 from app.science.distribution import Floats
-from app.science.stations import Station
+from app.science.stations import DEGREE_KM, Station
 
 # Natural Earth's 1:50m countries, which are in the public domain. `steps` holds the differences
 # between points in hundredths of a degree, and `sizes` the points in each outline.
@@ -17,7 +18,7 @@ COUNTRIES = Path(__file__).parents[1] / "bundled" / "countries.npz"
 WIDTH = 440
 MOST_NAMED = 80
 
-_LEAST_SPAN_DEGREES, _DEGREE_KM = 1.0, 111.2
+_LEAST_SPAN_DEGREES = 1.0
 _LETTER, _LINE, _MARK = 5.4, 11, 11  # a label's rough size, and a marker's radius
 
 
@@ -29,8 +30,11 @@ class Label(NamedTuple):
 
 
 class Map:
-    def __init__(self, stations: Sequence[Station]) -> None:
-        degrees = np.array([(s.longitude, s.latitude) for s in stations] or [(0, 0)], float)
+    def __init__(self, stations: Sequence[Station], also: Sequence[Point] = ()) -> None:
+        """`also` are further points that must fit."""
+        degrees = np.array(
+            [*((s.longitude, s.latitude) for s in stations), *also] or [(0, 0)], float
+        )
         # From the mean direction, so that a network may lie across the date line.
         middle = np.degrees(np.angle(np.exp(1j * np.radians(degrees[:, 0])).sum()))
         degrees[:, 0] = (degrees[:, 0] - middle + 180) % 360 - 180 + middle
@@ -45,11 +49,11 @@ class Map:
         )
         self.marker = round(float(np.clip(np.sqrt(50 / len(degrees)), 0.3, 1)), 2)
         self.land = "".join(self._outlines())
-        longest_km = WIDTH / 4 / per_degree * _DEGREE_KM
+        longest_km = WIDTH / 4 / per_degree * DEGREE_KM
         self.rule_km = max(
             k * 10**n for n in range(5) for k in (1, 2, 5) if k * 10**n <= longest_km
         )
-        self.rule = round(self.rule_km / _DEGREE_KM * per_degree, 1)
+        self.rule = round(self.rule_km / DEGREE_KM * per_degree, 1)
 
     def labels(self, texts: dict[str, str]) -> Iterator[Label]:
         """Place the stations' labels, leaving out any that finds no room.
@@ -76,6 +80,11 @@ class Map:
                     taken.append((left, top, right, bottom))
                     yield Label(round(start, 1), round(bottom - 2, 1), anchor, text)
                     break
+
+    def path(self, rings: Sequence[Sequence[Point]]) -> str:
+        """Return an SVG path of an area's outline."""
+        drawn = (self._at(np.array(ring)).round().astype(int).ravel().tolist() for ring in rings)
+        return "".join(f"M{' '.join(map(str, ring))}z" for ring in drawn)
 
     def _at(self, degrees: Floats) -> Floats:
         return np.asarray(

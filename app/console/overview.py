@@ -17,6 +17,7 @@ from app.alerts import queries as alert_queries
 from app.alerts import silence
 from app.alerts.rules import Level
 from app.alerts.schemas import Alert
+from app.areas.register import Areas, load_areas
 from app.console import pages
 from app.console.language import Language
 from app.console.maps import Map
@@ -33,6 +34,8 @@ router = APIRouter()
 
 Ahead = Annotated[int, Query(alias="day", ge=1, le=LEADS)]
 Column = Literal["name", "class", "heavy", "mean", "normal", "reports"]
+
+_MOST_OUTLINES = 100
 
 HEAVY_BANDS = (0.05, 0.2, 0.4)
 _LEVELS: tuple[Level, ...] = ("extreme", "severe", "moderate", "minor")
@@ -72,6 +75,7 @@ class Snapshot(NamedTuple):
     forecasts: dict[str, Issued]
     alerts: list[Alert] | None
     never_reported: list[str]
+    areas: Areas | None  # None while the store cannot be read
 
 
 class Snapshots:
@@ -96,7 +100,7 @@ class Snapshots:
     def _draw(self, language: Language, ahead: int, show: str, sort: Column, order: str) -> Markup:
         assert self._snapshot
         assert self._map
-        register, covered, issued, active, never_reported = self._snapshot
+        register, covered, issued, active, never_reported, areas = self._snapshot
         alerted = {alert.station for alert in active or ()}
         known = [(s, orjson.loads(issued[s.id].body)) for s in register if s.id in issued]
         ahead = min([ahead, *(len(forecast["days"]) for _, forecast in known)])
@@ -105,6 +109,9 @@ class Snapshots:
         calendars = Counter(row.station.calendar for row in rows)
         usual = max(rows, key=lambda row: calendars[row.station.calendar], default=None)
         chosen = {"day": ahead, "show": show, "sort": sort, "order": order}
+        listed = [*areas.definitions.values()] if areas else []
+        alerted_areas = {alert.area for alert in active or ()}
+        drawn = sorted((a for a in listed if a.outline), key=lambda a: a.id not in alerted_areas)
         text = pages.render(
             language,
             "overview_body.html",
@@ -117,6 +124,9 @@ class Snapshots:
             days=[*map(Day.model_validate, usual.forecast["days"])] if usual else [],
             calendar=usual and usual.station.calendar,
             calendars=len(calendars),
+            areas=listed,
+            outlines=[(each, self._map.path(each.outline)) for each in drawn[:_MOST_OUTLINES]],
+            alerted_areas=alerted_areas,
             alerts=active,
             never_reported=set(never_reported),
             uncovered=[s for s in register if s.active and s.id not in covered],
@@ -146,10 +156,12 @@ async def get_overview(
         view = forecast_cache.view
         active, covered = active_alerts(visit), view.forecaster.network.places
         new: list[str] = []
+        areas = None
         if active is not None:
             with forecast_cache.runtime.database.read() as connection:
                 _, new = silence.unreported(connection, view)
-        snapshot = Snapshot(view.register, covered, shown, active, new)
+                areas = load_areas(connection, view)
+        snapshot = Snapshot(view.register, covered, shown, active, new, areas)
         body = state.snapshots.body(snapshot, visit.language, ahead, show, sort, order)
         return visit.page("overview.html", body=body)
 
@@ -172,7 +184,7 @@ def active_alerts(visit: Visit, station_id: str | None = None) -> list[Alert] | 
         return None
 
     def gravity(alert: Alert) -> tuple[object, ...]:
-        return _LEVELS.index(alert.level), -max(w.chance for w in alert.windows), alert.station
+        return _LEVELS.index(alert.level), -max(w.chance for w in alert.windows), alert.place
 
     return sorted(map(Alert.model_validate_json, found), key=gravity)
 

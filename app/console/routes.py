@@ -6,7 +6,7 @@ import orjson
 from fastapi import APIRouter, FastAPI, Request, Response
 
 from app.api.problems import explain
-from app.console import entry, files, history, overview, pages, queue, sign_in, skill, station
+from app.console import area, entry, files, history, overview, pages, queue, sign_in, skill, station
 from app.console.visits import Open, Visit, language_of, redirect
 from app.errors import NotFoundError
 from app.keys.access import UnauthenticatedError
@@ -31,7 +31,7 @@ async def get_other(rest: str, _: Open) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    for part in (overview, station, queue, entry, files, history, skill, sign_in):
+    for part in (overview, station, area, queue, entry, files, history, skill, sign_in):
         app.include_router(part.router, include_in_schema=False)
     app.include_router(_rest, include_in_schema=False)
     app.state.snapshots, app.state.failure_page = overview.Snapshots(), _failure_page

@@ -74,7 +74,11 @@ def _page(visit: Visit, station: Station, issued: Issued | None, ahead: int) -> 
         forecast = Forecast.model_validate_json(with_members(issued.body, issued.members))
         ahead = min(ahead, len(forecast.days))
         months = [*map(OutlookMonth.model_validate, orjson.loads(issued.outlook))]
-        context |= {"forecast": forecast, "fan": _fan(language, forecast.days), "months": months}
+        context |= {
+            "forecast": forecast,
+            "fan": fan_plot(language, forecast.days),
+            "months": months,
+        }
         context["months_plot"] = _months_plot(language, months)
     return visit.page(
         "station.html",
@@ -123,7 +127,7 @@ def _recent_plot(language: Language, days: Sequence[PastDay]) -> Plot:
     return plot
 
 
-def _fan(language: Language, days: Sequence[Day]) -> Plot:
+def fan_plot(language: Language, days: Sequence[Day]) -> Plot:
     def at(level: str) -> list[float]:
         return [day.rain_mm.quantiles[level] for day in days]
 

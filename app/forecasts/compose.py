@@ -89,7 +89,10 @@ def compose(
         ahead = prediction.exceedance_curves(stale)
         kept = _for_archive(prediction) if in_time(calendar, day, issue, now) else {}
         months = outlook(view.forecaster.estimator, reports, day, targets, issue, outcome)
-        issued_at, periods = calendar.local(now.replace(microsecond=0)), _periods(calendar, day)
+        issued_at, periods = (
+            calendar.local(now.replace(microsecond=0)),
+            periods_after(calendar, day),
+        )
         for target, (place, late, days, totals, by_member, outlook_months) in enumerate(
             zip(
                 targets.tolist(),
@@ -172,7 +175,7 @@ def _for_archive(live: Prediction) -> dict[int, tuple[bytes, bytes]]:
 
 
 @lru_cache(maxsize=256)
-def _periods(calendar: Calendar, day: date) -> list[dict[str, date]]:
+def periods_after(calendar: Calendar, day: date) -> list[dict[str, date]]:
     ends = [calendar.local(calendar.rain_day_end(day + ahead * DAY)) for ahead in range(LEADS + 1)]
     return [
         {"date": day + ahead * DAY, "valid_from": ends[ahead - 1], "valid_to": ends[ahead]}

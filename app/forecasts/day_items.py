@@ -30,7 +30,7 @@ def day_items(made: Prediction, periods: Periods, stale: NDArray[np.bool_]) -> I
         *(summary.classes, outcome.skill, outcome.modelled & ~stale[:, None]),
     )
     for target in zip(*(column[0].tolist() for column in columns), strict=True):
-        yield [_day(*day) for day in zip(periods, *target, strict=True)]
+        yield [day_item(*day, informed=informed) for *day, informed in zip(periods, *target, strict=True)]
 
 
 def total_items(made: Prediction, periods: Periods) -> Iterator[list[Item]]:
@@ -40,19 +40,27 @@ def total_items(made: Prediction, periods: Periods) -> Iterator[list[Item]]:
     normal = over_spans(mean_mm(made.outcome.normal))
     columns = summary.mean, normal, summary.quantiles, summary.exceedance
     for target in zip(*(column[0].tolist() for column in columns), strict=True):
-        yield [
-            {
-                "days": days,
-                "valid_from": periods[0]["valid_from"],
-                "valid_to": periods[days - 1]["valid_to"],
-                "rain_mm": _amount(mean, usual, quantiles),
-                "exceedance": dict(zip(_TOTAL_THRESHOLDS, exceedance, strict=True)),
-            }
-            for days, mean, usual, quantiles, exceedance in zip(SPANS, *target, strict=True)
-        ]
+        yield [total_item(periods, *total) for total in zip(SPANS, *target, strict=True)]
 
 
-def _day(
+def total_item(
+    periods: Periods,
+    days: int,
+    mean: float,
+    normal: float,
+    quantiles: list[float],
+    exceedance: list[float],
+) -> Item:
+    return {
+        "days": days,
+        "valid_from": periods[0]["valid_from"],
+        "valid_to": periods[days - 1]["valid_to"],
+        "rain_mm": _amount(mean, normal, quantiles),
+        "exceedance": dict(zip(_TOTAL_THRESHOLDS, exceedance, strict=True)),
+    }
+
+
+def day_item(
     period: Mapping[str, date],
     lead: int,
     mean: float,
@@ -61,6 +69,7 @@ def _day(
     exceedance: list[float],
     classes: list[float],
     skill: float,
+    *,
     informed: bool,
 ) -> Item:
     intensity = classified(classes)

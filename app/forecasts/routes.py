@@ -10,9 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.api.caching import NOT_MODIFIED, Encoded, reusable
-from app.api.inputs import IsoDay, StationName
+from app.api.inputs import IsoDay, StationName, TheForecastCache, json_response
 from app.api.sheets import ALSO_CSV, AskedSheet, Sheet
 from app.errors import FieldError
+from app.forecasts.any_place import PlaceForecast, place_forecast
 from app.forecasts.explain import Explainer, Explanation
 from app.forecasts.formats import JSON, WRITERS, Format
 from app.forecasts.hindcasts import hindcast
@@ -120,6 +121,16 @@ async def get_forecasts(
         raise FieldError.at("members", "only JSON holds the members' estimates")
     polls: Polls = request.app.state.polls
     return reusable(request, await polls.network(form, _asked(members)))
+
+
+@router.get("/forecast", summary="Get a forecast for any place", response_model=PlaceForecast)
+def get_place_forecast(
+    forecast_cache: TheForecastCache,
+    latitude: Annotated[float, Query(ge=-90, le=90, examples=[25.07])],
+    longitude: Annotated[float, Query(ge=-180, le=180, examples=[91.4])],
+) -> Response:
+    """It is worked out for each request, from the gauges around the place."""
+    return json_response(place_forecast(forecast_cache.runtime, latitude, longitude))
 
 
 def _asked(members: bool) -> Content:

@@ -40,7 +40,8 @@ def learn_if_due(runtime: Runtime) -> bool:
             return read_record(connection, ids, view.manifest.variables, first, last)
 
     # To yesterday, since in the far east a rain day can end a date ahead of UTC's.
-    lessons = learn(view.forecaster.bundle, stations, runs, read, list(Issue), today - DAY)
+    bundle, own_normals = view.forecaster.bundle, view.forecaster.own_normals
+    lessons = learn(bundle, stations, runs, read, list(Issue), today - DAY, own_normals)
     rows = lesson_queries.encode(lessons)
     with runtime.database.write() as connection:
         tokens = state.tokens(connection)

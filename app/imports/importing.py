@@ -19,6 +19,7 @@ from app.quality.checking import days_at_once, flags_on
 from app.runtime import Runtime
 from app.science.loggers import Log
 from app.science.repeats import MEMORY
+from app.webhooks.corrections import announce_corrections
 
 LAST_ID = 2**31 - 1  # that the store's column holds
 _SMALL_BYTES = 100_000
@@ -65,6 +66,7 @@ def store_archive(
                 id_: logger_queries.worth_keeping(log, now) for id_, log in archive.logs.items()
             }
             logger_queries.save(connection, logs, now, draft.import_id)
+            announce_corrections(runtime, connection, draft.corrected)
     return ImportReport(
         **vars(draft.tally()),
         flags=[flag._asdict() for flag in sorted(builder.flags)],
@@ -94,6 +96,7 @@ def undo_import(runtime: Runtime, import_id: int) -> Undone:
         draft = UndoDraft(connection, import_id)
     with runtime.database.write() as connection:
         undone = draft.commit(connection, runtime.clock())
+        announce_corrections(runtime, connection, draft.spans)
     return Undone(
         restored=undone.restored, removed=undone.removed, repeated_by=sorted(undone.repeated_by)
     )

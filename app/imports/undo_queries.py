@@ -40,9 +40,9 @@ class UndoDraft:
     def __init__(self, connection: sa.Connection, import_id: int) -> None:
         self._import_id, self._seen = import_id, state.tokens(connection)
         self._submission_ids = self._require_standing(connection)
-        self._spans = {id_: days for id_, *days in given.spans(connection, self._submission_ids)}
+        self.spans = {id_: days for id_, *days in given.spans(connection, self._submission_ids)}
         self._blocks: dict[Key, _Block] = {}
-        for station_id in self._spans:
+        for station_id in self.spans:
             self._undo(connection, station_id, None)
 
     def commit(self, connection: sa.Connection, now: datetime) -> Undone:
@@ -59,7 +59,7 @@ class UndoDraft:
         blocks.save(connection, encoded, state.count_change(connection), [])
         if state.tokens(connection).guidance:  # so that it is learnt from again
             state.mark_changed(connection, "guidance")
-        job_queue.ask(connection, Kind.REPORT, list(self._spans))
+        job_queue.ask(connection, Kind.REPORT, list(self.spans))
         every = self._blocks.values()
         queries.mark_changed(connection, sorted(set().union(*(block.imports for block in every))))
         return Undone(
@@ -81,7 +81,7 @@ class UndoDraft:
         self, connection: sa.Connection, station_id: str, numbers: Sequence[int] | None
     ) -> None:
         """Work out these of a station's blocks, or all that the import has values in."""
-        logged = given.load(connection, station_id, *self._spans[station_id])
+        logged = given.load(connection, station_id, *self.spans[station_id])
         its = Readings.join(each.readings for each in logged if each.import_id == self._import_id)
         if numbers:
             its = its[np.isin(blocks.numbers_of(its.day), numbers)]

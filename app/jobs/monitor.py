@@ -39,7 +39,7 @@ class JobMonitor:
     @property
     def keeps_up(self) -> bool:
         """Say whether the stored alerts can be trusted. An old list would read as fair weather."""
-        waits = self.waited_s(Kind.REPORT), self.waited_s(Kind.ALERTS)
+        waits = self.waited_s(Kind.REPORT), self.waited_s(Kind.ALERTS), self.waited_s(Kind.AREAS)
         return not self.forecast_cache.cut_off and max(waits) < STALL_S
 
     def waited_s(self, kind: Kind) -> float:
@@ -58,6 +58,7 @@ class JobMonitor:
                 spread_reports(self.runtime)
                 if not self._finish(Kind.ALERTS, Priority.ALERTED):
                     self._finish(Kind.ALERTS, Priority.OBSERVED)
+                self._finish(Kind.AREAS)
                 self.forecast_cache.refresh()
 
     def finish_due_jobs(self) -> None:
@@ -65,6 +66,7 @@ class JobMonitor:
         spread_reports(self.runtime)
         self._finish(Kind.FORECAST)
         self._finish(Kind.ALERTS)
+        self._finish(Kind.AREAS)
         self.forecast_cache.refresh()
 
     def _finish(self, kind: Kind, latest_s: float = NEVER_S) -> bool:

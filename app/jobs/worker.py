@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from app.alerts.area_evaluation import run_area_jobs
 from app.alerts.evaluation import run_alert_jobs
 from app.alerts.heartbeat import beat_if_due
 from app.forecasts.issue import run_forecast_jobs
 from app.guidance import open_meteo, refitting
+from app.jobs import normals
 from app.models.bundle import Bundle
 from app.platform import job_queue, state
 from app.platform.job_queue import Kind, Lease, Priority, Selection
@@ -19,11 +21,12 @@ from app.webhooks.delivery import DeliveryWorker
 STATIONS_AT_ONCE = 100
 
 _HEARTBEAT_CHECK_S = 0.5
-_GUIDANCE_CHECK_S = 1
-_REST_TIMES = 3  # as long as the last learning took
+_SLOW_CHECK_S = 1
+_LONGEST_REST_S = 30
 _RUNNERS: dict[Kind, Callable[[Runtime, Lease], None]] = {
     Kind.FORECAST: run_forecast_jobs,
     Kind.ALERTS: run_alert_jobs,
+    Kind.AREAS: run_area_jobs,
 }
 
 
@@ -56,39 +59,52 @@ def run_batch(runtime: Runtime, selection: Selection) -> int:
     return len(lease.station_ids)
 
 
+def _resting(work: Callable[[Runtime], object], runtime: Runtime, times: int) -> Callable[[], None]:
+    """Have costly work rest so many times as long as it took, so that it holds no core."""
+    rest_until_s = 0.0
+
+    def unless_resting() -> None:
+        nonlocal rest_until_s
+        if (started_s := time.monotonic()) >= rest_until_s:
+            try:
+                work(runtime)
+            finally:
+                ended_s = time.monotonic()
+                rest_until_s = ended_s + min(times * (ended_s - started_s), _LONGEST_REST_S)
+
+    return unless_resting
+
+
 class Worker:
-    """Runs alerts, forecasts, deliveries and guidance, each in a thread of its own."""
+    """Runs alerts, forecasts, deliveries and the slower work, each in a thread of its own."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._deliveries = runtime, DeliveryWorker(runtime)
         self._alerts = Ticker("check for alerts", self._check_alerts)
         self._forecasts = Ticker("issue forecasts", self._issue_forecasts)
-        self._learning = Ticker("learn from guidance", self._learn, _GUIDANCE_CHECK_S)
-        self._fetching = Ticker("fetch guidance", self._fetch, _GUIDANCE_CHECK_S)
-        self._rest_until_s = 0.0
+        self._others = (
+            Ticker("check areas for alerts", self._check_areas),
+            Ticker(
+                "learn from guidance", _resting(refitting.learn_if_due, runtime, 3), _SLOW_CHECK_S
+            ),
+            Ticker(
+                "fit gauges' normals", _resting(normals.fit_if_due, runtime, 100), _SLOW_CHECK_S
+            ),
+            Ticker("fetch guidance", self._fetch, _SLOW_CHECK_S),
+        )
         self._bundle: Bundle | None = None
         self._beat_checked_s = 0.0
 
     @contextmanager
     def running(self) -> Iterator[None]:
         with ExitStack() as stack:
-            for each in (
-                self._deliveries,
-                self._forecasts,
-                self._alerts,
-                self._learning,
-                self._fetching,
-            ):
+            for each in (self._deliveries, self._forecasts, self._alerts, *self._others):
                 stack.enter_context(each.running())
             yield
 
-    def _learn(self) -> None:
-        if (started_s := time.monotonic()) < self._rest_until_s:
-            return
-        try:
-            refitting.learn_if_due(self._runtime)
-        finally:  # so that a stream of corrections cannot keep it busy
-            self._rest_until_s = started_s + (1 + _REST_TIMES) * (time.monotonic() - started_s)
+    def _check_areas(self) -> bool:
+        due = Selection(Kind.AREAS, self._runtime.clock().timestamp())
+        return run_batch(self._runtime, due) == STATIONS_AT_ONCE
 
     def _fetch(self) -> None:
         if self._runtime.settings.open_meteo:

@@ -54,10 +54,10 @@ def _mismatch(runtime: Runtime, connection: Connection, bundle: Bundle) -> str |
     register = station_queries.load(connection)
     for trained in bundle.manifest.stations:
         stored = register.get(trained.id)
-        if stored and stored.rain_day_hour != trained.rain_day_hour:
+        if stored and stored.calendar.reading_time != trained.calendar.reading_time:
             return (
-                f"it was trained with {stored.id} read at {trained.rain_day_hour:02}:00, "
-                f"not {stored.rain_day_hour:02}:00"
+                f"it was trained with {stored.id} read at {trained.calendar.reading_time}, "
+                f"not {stored.calendar.reading_time}"
             )
     try:
         served = _covered(register, runtime.bundles.load(runtime.active_version(connection)))

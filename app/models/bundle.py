@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -25,6 +26,7 @@ from app.science.months import YEAR_MONTHS
 from app.science.normals import Normals
 from app.science.raindays import YEAR_DAYS, Issue
 from app.science.totals import NORMALS_EVERY_DAYS, SPANS
+from app.science.traces import Shuffle
 from app.science.variables import RAIN, WEATHER
 
 SHIPPED_BUNDLE = Path(__file__).parents[1] / "bundled" / "model"
@@ -72,6 +74,7 @@ class Bundle:
             for_totals = len(SPANS), len(TERMS), len(TOTALS_LADDER_MM)
             self.totals[issue] = _table(tables, f"{issue}_totals", for_totals)
         self.monthly = _monthly(manifest, files, tables)
+        self.shuffle = cache(partial(Shuffle, manifest.trace_shares, manifest.stations))
 
 
 def checksum(content: bytes) -> str:

@@ -79,6 +79,21 @@ def exceedance_curves(
     return np.asarray(found)
 
 
+def days_of(curves: ExceedanceCurves, whole_mm: bool, leads: int = len(_LEADS)) -> Distribution:
+    """Return the [..., lead] days that these curves hold, with the rain so far under the first."""
+    log_reach = curves["day"][..., :leads, :].astype(np.float64)
+    if not curves["floor_mm"].any():
+        return Distribution(log_reach, whole_mm)
+    first = _LEADS[:leads] == 1
+    rest = np.where(first[:, None], curves["rest"][..., None, :], NO_RAIN)
+    lift_mm, floor_mm = (
+        curves[name][..., None] * first * 1.0 for name in ("day_lift_mm", "floor_mm")
+    )
+    return Floored(
+        log_reach, whole_mm, lift_mm=lift_mm, floor_mm=floor_mm, rest=Distribution(rest, whole_mm)
+    )
+
+
 def higher(of_gauges: ExceedanceCurves, with_model_output: ExceedanceCurves) -> ExceedanceCurves:
     """Join two sets of curves so that model output can raise a warning, and never weaken one."""
     found: Any = with_model_output.copy()

@@ -17,6 +17,7 @@ from app.science.features import HISTORY, features, spanned
 from app.science.lookahead import ON_TIME
 from app.science.months import LONGEST_MONTH_DAYS
 from app.science.network import Network, Places
+from app.science.own_normals import OwnNormals
 from app.science.raindays import DAY, Days, Issue, day_of_year
 from app.science.record import Record
 from app.science.repeats import MEMORY
@@ -29,6 +30,9 @@ LOOKBACK = max(OLDEST_ORIGIN, DAY * (LONGEST_MONTH_DAYS - 1)) + HISTORY
 SCREENED_LOOKBACK = LOOKBACK + MEMORY
 
 AHEAD = np.arange(1, LEADS + 1)
+
+# What is left of the skill at a place that the model never saw. docs/areas.md has the test.
+UNTRAINED_SKILL_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,13 @@ def since_origin(older: bool, later: timedelta) -> timedelta:
 
 
 class Forecaster:
-    def __init__(self, bundle: Bundle, stations: Sequence[Station]) -> None:
-        self.bundle = bundle
-        self.network = Network.covering(stations, bundle.manifest.stations, bundle.normals)
+    def __init__(
+        self, bundle: Bundle, stations: Sequence[Station], own_normals: OwnNormals | None = None
+    ) -> None:
+        self.bundle, self.own_normals = bundle, own_normals
+        self.network = Network.covering(
+            stations, bundle.manifest.stations, bundle.normals, own_normals
+        )
         self.estimator = Estimator(self.network, bundle.monthly, bundle.manifest.whole_mm)
         tested = bundle.manifest.skill
         self._skill = {i: np.array([tested[i][case] for case in Evidence]) for i in Issue}
@@ -93,6 +101,7 @@ class Forecaster:
         coverage = find_coverage(self.network, record, days, targets, issue, later)
         lead = coverage.age[..., None] + AHEAD
         modelled = (coverage.reported > 0)[..., None] & (lead <= LEADS)
+        modelled &= self.network.modelled[targets, None]
         column = np.minimum(lead, LEADS) - 1
 
         count = len(self.bundle.blends[Issue.MORNING].weights) if members else 1
@@ -110,8 +119,9 @@ class Forecaster:
         usual = self.network.normals.steps[season, targets[:, None]].astype(np.float64)
         rain = Distribution.from_steps(usual + shifts * modelled[..., None], whole_mm)
         normal = Distribution.from_steps(usual, whole_mm)
+        skill[:, ~self.network.trained[targets]] *= UNTRAINED_SKILL_SHARE
         return Outcome(
-            coverage, rain[0], rain[1:], normal, np.where(modelled, skill, 0.0), modelled
+            coverage, rain[0], rain[1:], normal, np.where(modelled, skill.round(4), 0.0), modelled
         )
 
     def totals(self, outcome: Outcome, days: Days, targets: Places) -> Distribution:

@@ -15,6 +15,7 @@ from app.science.blending import Base, Lesson
 from app.science.distribution import Distribution, Floats
 from app.science.learning import Learner
 from app.science.network import Network, Places
+from app.science.own_normals import OwnNormals
 from app.science.raindays import DAY, Days, Issue, day_of_year
 from app.science.reader import RecordReader
 from app.science.runs import RunDays, Signal, signal
@@ -130,12 +131,13 @@ def learn(
     read: Callable[[Sequence[str], date, date], RecordReader],
     issues: Sequence[Issue],
     last: date,
+    own_normals: OwnNormals | None = None,
 ) -> Lessons:
     """Walk through the days up to `last`, and return the lesson after each that taught something.
 
     `read` gives the record of some stations from one day to another.
     """
-    forecaster, guidance = Forecaster(bundle, stations), Guidance(runs)
+    forecaster, guidance = Forecaster(bundle, stations, own_normals), Guidance(runs)
     network, whole_mm = forecaster.network, bundle.manifest.whole_mm
     learners = {issue: Learner(whole_mm) for issue in issues if issue in bundle.blends}
     lessons: dict[Issue, list[tuple[date, Lesson]]] = {issue: [] for issue in learners}

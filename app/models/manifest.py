@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from app.models.card import Card, Section
 from app.models.fallback import LEADS, Evidence
@@ -11,6 +11,7 @@ from app.science.gap_features import Source
 from app.science.month_features import MonthModel
 from app.science.raindays import Issue
 from app.science.stations import Station
+from app.science.traces import DEFAULT_SHARES, PERSISTENCES, RANGES_KM
 
 FORMAT = 3
 MANIFEST_FILE = "manifest.json"
@@ -19,6 +20,12 @@ CARD_FILE, SKILL_FILE, RELIABILITY_FILE = CARD_FILES = "CARD.md", "skill.svg", "
 
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 ByLead = Annotated[list[float], Field(min_length=LEADS, max_length=LEADS)]
+_ByPersistence = Annotated[
+    tuple[NonNegativeFloat, ...], Field(min_length=len(PERSISTENCES), max_length=len(PERSISTENCES))
+]
+TraceShares = Annotated[
+    tuple[_ByPersistence, ...], Field(min_length=len(RANGES_KM), max_length=len(RANGES_KM))
+]
 ByEvidence = Annotated[dict[Evidence, ByLead], Field(min_length=len(Evidence))]
 
 
@@ -78,6 +85,7 @@ class Manifest(Section):
     stations: list[Station]
     checksums: dict[FileName, str]
     monthly: Monthly
+    trace_shares: TraceShares = DEFAULT_SHARES  # release 0.3.0 learnt none
     card: Card | None = None  # only while `fit` has yet to score it
 
     @property

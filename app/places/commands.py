@@ -53,7 +53,7 @@ def import_register(
 def list_stations() -> None:
     """Show the stations."""
     for s in open_runtime(load_settings()).current_view().register:
-        day = f"{s.rain_day_hour:02}:00 {s.timezone}"
+        day = f"{s.calendar.reading_time} {s.timezone}"
         state = "" if s.active else "  (inactive)"
         typer.echo(f"{s.id:16} {s.latitude:8.3f} {s.longitude:8.3f}  {day}  {s.name}{state}")
 

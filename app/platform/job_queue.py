@@ -26,6 +26,7 @@ class Kind(StrEnum):
     REPORT = "report"  # the station's values have changed, so other jobs must be asked for
     FORECAST = "forecast"
     ALERTS = "alerts"
+    AREAS = "areas"  # the alerts of an area that a rule has named
 
 
 class Priority(IntEnum):
@@ -102,17 +103,26 @@ _BACKLOG = sa.select(
 ).group_by(_job.kind)
 
 
-def add(connection: sa.Connection, station_ids: Sequence[str]) -> None:
+def add(
+    connection: sa.Connection,
+    station_ids: Sequence[str],
+    kinds: Sequence[Kind] = (Kind.REPORT, Kind.FORECAST, Kind.ALERTS),
+) -> None:
     """Give new stations their jobs, which are due at once."""
     change = state.count_change(connection)
     rows = [
         {"kind": kind, "station_id": id_, "asked": change}
         | {"due_s": NEVER_S if kind is Kind.REPORT else Priority.ROUTINE}
-        for kind in Kind
+        for kind in kinds
         for id_ in station_ids
     ]
     if rows:
         connection.execute(jobs.insert(), rows)
+
+
+def add_areas(connection: sa.Connection, ids: Sequence[str]) -> None:
+    known = set(connection.scalars(sa.select(_job.station_id).where(_job.kind == Kind.AREAS)))
+    add(connection, [id_ for id_ in ids if id_ not in known], [Kind.AREAS])
 
 
 def ask(
@@ -133,7 +143,7 @@ def ask_where_alerted(connection: sa.Connection) -> None:
 
 
 def ask_everything(connection: sa.Connection) -> None:
-    for kind in (Kind.FORECAST, Kind.ALERTS):
+    for kind in (Kind.FORECAST, Kind.ALERTS, Kind.AREAS):
         ask(connection, kind)
 
 

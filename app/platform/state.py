@@ -11,16 +11,19 @@ from app.platform.tables import state
 # Cursors count every station's events, and so rise far faster than one station's counts.
 CURSORS_A_COUNT = 1_000
 
-_READ = sa.select(*state.c["stations", "verdicts", "restore_number", "changes", "guidance"])
+_READ = sa.select(
+    *state.c["stations", "verdicts", "restore_number", "changes", "guidance", "areas"]
+)
 _COUNT = state.update().values(changes=state.c.changes + 1).returning(state.c.changes)
 
 
 class Tokens(NamedTuple):
-    stations: str  # and the active bundle
+    stations: str  # with their own normals, and the active bundle
     verdicts: str
     restore_number: int  # every revision and sequence from before the last restore lies below it
     changes: int  # rises with every change to the record, a forecast, an alert or a job
     guidance: str  # the past runs that are learnt from; empty while the store has no runs
+    areas: str
 
     @property
     def restore_cursor(self) -> int:
@@ -39,7 +42,7 @@ def count_change(connection: sa.Connection) -> int:
 
 
 def mark_changed(
-    connection: sa.Connection, name: Literal["stations", "verdicts", "guidance"]
+    connection: sa.Connection, name: Literal["stations", "verdicts", "guidance", "areas"]
 ) -> None:
     # Random, not a count: after a rollback, a count would come round again for other contents.
     connection.execute(state.update().values({name: secrets.token_hex(8)}))

@@ -42,9 +42,26 @@ stations = sa.Table(
     sa.Column("division", sa.Text),
     sa.Column("elevation_m", sa.Double),
     sa.Column("aliases", sa.JSON, nullable=False),
+    sa.Column("rain_day_minute", sa.Integer, nullable=False, server_default="0"),
 )
 
-# One row, whose columns `setup.Tokens` explains. Workers read it to know when to drop their copies.
+own_normals = sa.Table(
+    "own_normals",
+    metadata,
+    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("inputs", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary),
+)
+
+# The body is a `Definition`.
+areas = sa.Table(
+    "areas",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+# One row, whose columns `state.Tokens` explains. Workers read it to know when to drop their copies.
 state = sa.Table(
     "state",
     metadata,
@@ -54,13 +71,14 @@ state = sa.Table(
     sa.Column("restore_number", sa.BigInteger, nullable=False),
     sa.Column("changes", sa.BigInteger, nullable=False),
     sa.Column("guidance", sa.Text, nullable=False, server_default=""),
+    sa.Column("areas", sa.Text, nullable=False, server_default=""),
 )
 
 jobs = sa.Table(
     "jobs",
     metadata,
     sa.Column("kind", sa.Text, primary_key=True),
-    sa.Column("station_id", sa.ForeignKey(stations.c.id), primary_key=True),
+    sa.Column("station_id", sa.Text, primary_key=True),  # or an area's id
     sa.Column("due_s", sa.Double, nullable=False),  # this and the next are by the service's clock
     sa.Column("done_at_s", sa.Double, nullable=False, server_default="0"),
     sa.Column("asked", sa.BigInteger, nullable=False),  # the change that last asked for it
@@ -255,7 +273,7 @@ alerts = sa.Table(
     "alerts",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("station_id", sa.ForeignKey(stations.c.id), nullable=False),
+    sa.Column("station_id", sa.ForeignKey(stations.c.id)),  # null for an area's
     sa.Column("status", sa.Text, nullable=False, index=True),
     sa.Column("updated_at", UtcTime, nullable=False, index=True),
     sa.Column("body", sa.LargeBinary, nullable=False),
@@ -298,6 +316,10 @@ webhooks = sa.Table(
     sa.Column("old_secret", sa.Text),
     sa.Column("old_until_s", sa.Double, nullable=False),
     sa.Column("paused_until_s", sa.Double, nullable=False, server_default="0"),
+    *(
+        sa.Column(name, sa.JSON(none_as_null=True))
+        for name in ("rules", "levels", "stations", "areas")
+    ),
 )
 
 deliveries = sa.Table(

@@ -22,6 +22,7 @@ from app.runtime import Runtime
 from app.science.loggers import Log
 from app.science.readings import Readings
 from app.science.stations import Station
+from app.webhooks.corrections import announce_corrections
 
 # A larger request is worked out before its transaction, so that it holds up no other.
 _SMALL_VALUES = 1_000
@@ -80,7 +81,9 @@ class Intake:
             logger_queries.save(connection, {station.id: log}, now)
             if len(readings := changed_days(station, earlier, log, now)):
                 self._require_possible(readings, lambda row: f"{readings.day[row]}'s total")
-                (draft := _draft(connection, [(readings, source)])).commit(connection, now)
+                _commit(
+                    self._runtime, connection, draft := _draft(connection, [(readings, source)])
+                )
                 tally = draft.tally()
         self._on_stored()
         return self._checked(tally, readings)
@@ -136,7 +139,7 @@ class Intake:
             with self._runtime.database.write() as connection:
                 for turn in turns:
                     draft = _draft(connection, [(each.readings, each.source) for each in turn])
-                    draft.commit(connection, self._runtime.clock())
+                    _commit(self._runtime, connection, draft)
                     answers += [(request, draft.tally(n)) for n, request in enumerate(turn)]
         except Exception as error:  # those that came meanwhile would only meet it again
             for request in (*requests, *self._take_waiting()):
@@ -166,8 +169,13 @@ def load_record(runtime: Runtime, readings: Readings, source: str) -> Tally:
     with runtime.database.read() as connection:
         draft = _draft(connection, [(readings, source)])
     with runtime.database.write() as connection:
-        draft.commit(connection, runtime.clock())
+        _commit(runtime, connection, draft)
     return draft.tally()
+
+
+def _commit(runtime: Runtime, connection: Connection, draft: Draft) -> None:
+    draft.commit(connection, runtime.clock())
+    announce_corrections(runtime, connection, draft.corrected)
 
 
 def _draft(connection: Connection, parts: Sequence[tuple[Readings, str]]) -> Draft:

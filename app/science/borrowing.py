@@ -1,6 +1,6 @@
 """Tables for stations that a model was not trained on, blended from trained ones nearby."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,10 +27,16 @@ class Lenders:
     weights: NDArray[np.float32]  # [row, trained]
 
     @classmethod
-    def of(cls, stations: Sequence[Station], trained: Sequence[Station]) -> Self:
+    def of(
+        cls,
+        stations: Sequence[Station],
+        trained: Sequence[Station],
+        from_afar: Collection[str] = (),
+    ) -> Self:
         """Choose each station's lenders: trained ones nearby, by inverse squared distance.
 
         With none in reach its weights are all zero: another climate's normals would mislead.
+        Those `from_afar` have a record to correct them with, and take the nearest at any distance.
         """
         here, there = positions(stations), positions(trained)
         places = {station.id: place for place, station in enumerate(trained)}
@@ -40,6 +46,10 @@ class Lenders:
         for part in in_parts(np.flatnonzero(own < 0), _STATIONS_AT_ONCE):
             km = np.hypot(*offsets_between(here[part, None], there))
             weights = (km <= BORROW_KM) / (km**2 + 1)
+            afar = ~weights.any(axis=1) & np.array(
+                [stations[p].id in from_afar for p in part], bool
+            )
+            weights[afar, km[afar].argmin(axis=1)] = 1
             total = weights.sum(axis=1, keepdims=True)
             parts.append((weights / np.where(total > 0, total, 1)).astype(np.float32))
         return cls(own, np.cumsum(own < 0) - 1, np.concatenate(parts))
@@ -68,6 +78,14 @@ class Lenders:
         return np.asarray(blended, table.dtype).reshape(shape).transpose(1, 2, 0)
 
 
+def three_axes(key: Any) -> tuple[Any, ...]:
+    """Return the index of each axis of a [row, station, figure] table."""
+    key = key if isinstance(key, tuple) else (key,)
+    if key[0] is Ellipsis:
+        key = (slice(None),) * (4 - len(key)) + key[1:]
+    return (*key, slice(None), slice(None))[:3]
+
+
 @dataclass(frozen=True)
 class BorrowedTable:
     """A lazy [row, station, figure] table, which blends only the entries that are indexed."""
@@ -79,10 +97,7 @@ class BorrowedTable:
         return len(self.of_trained)
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
-        key = key if isinstance(key, tuple) else (key,)
-        if key[0] is Ellipsis:
-            key = (slice(None),) * (4 - len(key)) + key[1:]
-        rows, places, figures = (*key, slice(None), slice(None))[:3]
+        rows, places, figures = three_axes(key)
         row = np.arange(len(self))[rows] if isinstance(rows, slice) else np.asarray(rows)
         everyone = len(self.lenders.own)
         place = np.arange(everyone)[places] if isinstance(places, slice) else np.asarray(places)

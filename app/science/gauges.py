@@ -1,6 +1,6 @@
 """What gauges showed on each day and in each month, with nothing filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,7 +46,8 @@ class Gauges(Record):
 class ObservedMonths:
     """Each month's observed days, rain, dry days and longest dry spell, as [month, station].
 
-    All but `days` are NaN where a missing day hides them.
+    All but `days` are NaN where a missing day hides them. A spell counts from its start,
+    which may lie in an earlier month.
     """
 
     days: NDArray[np.int64]
@@ -60,14 +61,20 @@ class ObservedMonths:
         days, length = np.isfinite(rain).sum(axis=1), lengths(months)[:, None]
         complete = days == length
         counted = complete & (np.isfinite(wet).sum(axis=1) == length)
-        so_far = np.cumsum(wet == 0, axis=1)
-        spells = so_far - np.maximum.accumulate(so_far * (wet != 0), axis=1)
+        spells = dry_spells(gauges.values[1])
+        longest = by_month(replace(gauges, values=spells[None].astype(np.float32)), months)[0]
         return cls(
             days,
             np.where(complete, added_mm(rain), np.nan),
-            np.where(counted, so_far[:, -1], np.nan),
-            np.where(counted, spells.max(axis=1), np.nan),
+            np.where(counted, (wet == 0).sum(axis=1), np.nan),
+            np.where(counted, np.nan_to_num(longest).max(axis=1), np.nan),
         )
+
+
+def dry_spells(wet: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Return the known dry days in a row that end with each day of [day, station]."""
+    so_far = np.cumsum(wet == 0, axis=0)
+    return np.asarray(so_far - np.maximum.accumulate(so_far * (wet != 0), axis=0))
 
 
 def wet_days(rain_mm: NDArray[np.float32]) -> NDArray[np.float32]:

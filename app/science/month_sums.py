@@ -5,7 +5,7 @@ rain, the variance of each, and its hazard, which is -ln P(no rain). Days share 
 so a month's last three are scaled from what independent days would give.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from app.science.borrowing import BorrowedTable
 from app.science.distribution import LADDER_MM, Distribution, Floats
 from app.science.gauges import DRY_BELOW_MM, added_mm
 from app.science.months import LONGEST_MONTH_DAYS
+from app.science.moved_table import MovedTable
 from app.science.normals import Normals, Table
 
 FIGURES = WET, RAIN_MM, WET_VARIANCE, RAIN_VARIANCE, HAZARD = range(5)
@@ -48,6 +49,9 @@ def usual_figures(normals: Normals, whole_mm: bool) -> Table:
     A station that borrows normals borrows these too.
     """
     steps = normals.steps
+    if isinstance(steps, MovedTable):
+        borrowed = usual_figures(replace(normals, steps=steps.borrowed), whole_mm)
+        return replace(steps, borrowed=borrowed, field="factors")
     own = steps.of_trained if isinstance(steps, BorrowedTable) else steps[:]
     # A day at a time, to spare memory.
     days = (Distribution.from_steps(day.astype(np.float64), whole_mm) for day in own)

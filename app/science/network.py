@@ -1,6 +1,6 @@
 """The stations that forecasts are made for, with their normals and their neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.science.borrowing import Lenders
 from app.science.nearest import NearestStations
 from app.science.normals import Normals
+from app.science.own_normals import ENOUGH_DAYS, OwnNormals, days_behind, with_moves
 from app.science.peers import Peers
 from app.science.sites import Sites
 from app.science.stations import Places, Positions, Station, in_parts, offsets_between, positions
@@ -50,8 +51,12 @@ class Network:
         normals: Normals,
         trained: NDArray[np.bool_],
         unregistered: Sequence[Station] = (),
+        beyond_reach: Collection[str] = (),
     ) -> None:
-        """`unregistered` are the model's trained stations that are not among `stations`."""
+        """`unregistered` are the model's trained stations that are not among `stations`.
+
+        Stations `beyond_reach` of the model have only their normals, and are sites of their own.
+        """
         self.stations, self.normals, self.trained = stations, normals, trained
         self.ids = [station.id for station in stations]
         self.places = {id_: place for place, id_ in enumerate(self.ids)}
@@ -60,7 +65,9 @@ class Network:
         self.calendars = sorted(set(calendars))
         numbers = {calendar: number for number, calendar in enumerate(self.calendars)}
         self.calendar_of = np.array([numbers[calendar] for calendar in calendars], np.int64)
-        self.sites = Sites(self.position, self.calendar_of, trained, positions(unregistered))
+        self.modelled = np.array([id_ not in beyond_reach for id_ in self.ids], bool)
+        own_site = trained | ~self.modelled
+        self.sites = Sites(self.position, self.calendar_of, own_site, positions(unregistered))
         parts = in_parts(self.everyone, TARGETS_AT_ONCE)
         # [station, site]
         self._in_reach = np.concatenate(
@@ -69,15 +76,23 @@ class Network:
 
     @classmethod
     def covering(
-        cls, stations: Sequence[Station], trained: Sequence[Station], normals: Normals
+        cls,
+        stations: Sequence[Station],
+        trained: Sequence[Station],
+        normals: Normals,
+        own: OwnNormals | None = None,
     ) -> Self:
-        """Build the network of the `stations` that are active and in reach of trained normals."""
-        lenders = Lenders.of(stations, trained)
+        """Build the network of the `stations` that are active, and have or can borrow normals."""
+        own, lenders = own or {}, Lenders.of(stations, trained)
+        unreached = (stations[place].id for place in np.flatnonzero(~lenders.in_reach).tolist())
+        if far := {id_ for id_ in unreached if days_behind(own.get(id_)) >= ENOUGH_DAYS}:
+            lenders = Lenders.of(stations, trained, far)
         keep = np.flatnonzero(lenders.in_reach & np.array([s.active for s in stations], bool))
         kept, lenders = [stations[place] for place in keep.tolist()], lenders.at(keep)
         registered = set(lenders.own.tolist())
         others = [station for place, station in enumerate(trained) if place not in registered]
-        return cls(kept, normals.blend(lenders), lenders.own >= 0, others)
+        moves = [own.get(s.id) if at < 0 else None for s, at in zip(kept, lenders.own, strict=True)]
+        return cls(kept, with_moves(normals.blend(lenders), moves), lenders.own >= 0, others, far)
 
     @cached_property
     def peers(self) -> Peers:

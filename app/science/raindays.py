@@ -27,19 +27,24 @@ class Issue(StrEnum):
 
 
 class Calendar(NamedTuple):
-    """The days of all stations that share a time zone and a reading hour."""
+    """The days of all stations that share a time zone and a reading time."""
 
     timezone: str
     rain_day_hour: int
+    rain_day_minute: int = 0
+
+    @property
+    def reading_time(self) -> str:
+        return f"{self.rain_day_hour:02}:{self.rain_day_minute:02}"
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(ZoneInfo(self.timezone))
 
     def rain_day_end(self, day: date) -> datetime:
-        return self._at(day, self.rain_day_hour)
+        return self._at(day, time(self.rain_day_hour, self.rain_day_minute))
 
     def calendar_day_end(self, day: date) -> datetime:
-        return self._at(day + DAY, 0)
+        return self._at(day + DAY, time.min)
 
     def issue_time(self, origin: date, issue: Issue) -> datetime:
         """Return the moment by which every period that this issue uses has ended."""
@@ -59,9 +64,9 @@ class Calendar(NamedTuple):
         origin = self.last_rain_day(now)
         return origin, Issue.EVENING if self.calendar_day_end(origin) <= now else Issue.MORNING
 
-    def _at(self, day: date, hour: int) -> datetime:
+    def _at(self, day: date, clock: time) -> datetime:
         # In UTC, because Python compares times of one zone by the wall clock.
-        return datetime.combine(day, time(hour), ZoneInfo(self.timezone)).astimezone(UTC)
+        return datetime.combine(day, clock, ZoneInfo(self.timezone)).astimezone(UTC)
 
 
 def system_clock() -> datetime:

@@ -1,5 +1,6 @@
 """Stations, the names they answer to and the distances between them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -14,6 +15,7 @@ from app.errors import ConflictError, NotFoundError
 from app.science.raindays import Calendar
 
 EARTH_RADIUS_KM = 6371.0
+DEGREE_KM = 111.2
 
 Places = NDArray[np.int64]
 Positions = NDArray[np.float64]  # the last axis is latitude and longitude
@@ -26,6 +28,12 @@ def name_key(name: str) -> str:
     folded = unicodedata.normalize("NFKC", name).casefold()
     # Marks stay: they are Bangla's vowels.
     return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+
+
+def slug(name: str) -> str:
+    """Return the id that a name gives. It is empty if the name has no Latin letter or digit."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", letters.lower().replace("'", "")))
 
 
 def _known_timezone(name: str) -> str:
@@ -52,7 +60,7 @@ Wmo = Annotated[str, Field(pattern=r"^[0-9]{5}$", coerce_numbers_to_str=True)]
 
 
 class Station(BaseModel):
-    """A rain gauge. Its rain day ends at `rain_day_hour` in `timezone`."""
+    """A rain gauge. Its rain day ends at `rain_day_hour` and `rain_day_minute` in `timezone`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -62,6 +70,7 @@ class Station(BaseModel):
     longitude: Longitude
     timezone: Timezone
     rain_day_hour: Hour
+    rain_day_minute: Annotated[int, Field(ge=0, le=59, strict=True)] = 0
     active: bool = True
     wmo: Wmo | None = None
     division: Name | None = None
@@ -70,7 +79,7 @@ class Station(BaseModel):
 
     @property
     def calendar(self) -> Calendar:
-        return Calendar(self.timezone, self.rain_day_hour)
+        return Calendar(self.timezone, self.rain_day_hour, self.rain_day_minute)
 
     @property
     def names(self) -> list[str]:
@@ -106,6 +115,16 @@ class Register:
 
 def positions(stations: Sequence[Station]) -> Positions:
     return np.array([(s.latitude, s.longitude) for s in stations], np.float64).reshape(-1, 2)
+
+
+def on_the_globe(
+    latitudes: NDArray[np.float64], longitudes: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return points on a sphere of radius 1, where longitudes of 0 to 360 need no care."""
+    north, east = np.radians(latitudes), np.radians(longitudes)
+    return np.column_stack(
+        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    )
 
 
 def in_parts(places: Places, most: int) -> list[Places]:

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
 from app.alerts.rules import USUAL_CHANCE
-from app.api.inputs import TheForecastCache
+from app.api.inputs import AreaName, TheForecastCache
 from app.api.ranges import DayRange, recent_days
+from app.areas.register import current_areas
 from app.errors import FieldError
 from app.keys.auth import Reader
 from app.models.card import Reliability
@@ -18,6 +19,7 @@ from app.runtime import Runtime
 from app.science.raindays import Issue
 from app.science.routing import CLASS_EDGES_MM
 from app.science.summary import THRESHOLDS_MM
+from app.verification.areas import area_scores
 from app.verification.scoring import Drift, Question, verify
 
 router = APIRouter(tags=["Models"])
@@ -105,6 +107,33 @@ def get_verification(
     return verification(
         forecast_cache.runtime, station, Question(*origins, lead, threshold_mm, chance)
     )
+
+
+class AreaLead(Document):
+    issue: Issue
+    lead: int
+    forecasts: int
+    crps_mm: float
+    climatology_crps_mm: float
+    skill: float | None
+
+
+class AreaVerification(Document):
+    area: str
+    simulated: bool
+    by_lead: list[AreaLead]
+
+
+@router.get("/areas/{id}/verification", summary="Score an area's past forecasts")
+def get_area_verification(
+    _: Reader,
+    name: AreaName,
+    forecast_cache: TheForecastCache,
+    origins: Annotated[DayRange, Depends(recent_days(USUAL_DAYS))],
+) -> AreaVerification:
+    area = current_areas(runtime := forecast_cache.runtime).find(name)
+    rows = [*map(AreaLead.model_validate, area_scores(runtime, area, *origins))]
+    return AreaVerification(area=area.id, simulated=runtime.simulated, by_lead=rows)
 
 
 def verification(runtime: Runtime, station: str | None, asked: Question) -> Verification:

@@ -3,7 +3,7 @@
 Times are Unix seconds by the system's clock, which is the one that receivers share.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from app.platform.dialects import upsert
 from app.platform.tables import deliveries, events, webhooks
+from app.webhooks.event_queries import Event
 
 Status = Literal["pending", "delivered", "failed"]
 
@@ -129,9 +130,10 @@ def of_event(connection: sa.Connection, event_id: str) -> list[int]:
 
 def since(
     connection: sa.Connection, start: datetime, types: Collection[str], *, exercises: bool
-) -> list[int]:
-    found = sa.select(events.c.cursor).where(events.c.created_at >= start, events.c.type.in_(types))
-    return list(connection.scalars(found if exercises else found.where(~events.c.exercise)))
+) -> Iterator[Event]:
+    found = events.select().where(events.c.created_at >= start, events.c.type.in_(types))
+    rows = connection.execute(found if exercises else found.where(~events.c.exercise))
+    return (Event(*row) for row in rows)
 
 
 def _outgoing(rows: sa.Result[*tuple[Any, ...]]) -> list[Outgoing]:

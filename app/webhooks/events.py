@@ -14,11 +14,13 @@ from app.platform import state
 from app.platform.database import Connection
 from app.webhooks import delivery_queries, event_queries, queries
 from app.webhooks.event_queries import Event
+from app.webhooks.queries import Webhook
 
 URGENT = ("alert.issued", "alert.updated", "alert.cancelled", "station.silent")
 TYPES = (
     *URGENT,
     *("alert.expired", "station.resumed", "forecast.issued", "review.requested", "heartbeat"),
+    "observation.corrected",
 )
 TEST = "webhook.test"  # goes to one receiver, and is in no feed
 
@@ -32,6 +34,19 @@ class NewEvent(NamedTuple):
 def matching(patterns: Iterable[str]) -> set[str]:
     """Return the event types that match patterns such as `heartbeat` and `alert.*`."""
     return {kind for pattern in patterns for kind in TYPES if fnmatchcase(kind, pattern)}
+
+
+def passes(webhook: Webhook, event: Event) -> bool:
+    """Say whether an event passes a webhook's filters, which apply to alerts alone."""
+    by_place = webhook.stations or webhook.areas
+    if not (event.type.startswith("alert.") and (webhook.rules or webhook.levels or by_place)):
+        return True
+    alert = orjson.loads(event.body)["data"]
+    here = alert["station"] in (webhook.stations or ()) or alert.get("area") in (
+        webhook.areas or ()
+    )
+    chosen = (alert["rule"], webhook.rules), (alert["level"], webhook.levels)
+    return (here or not by_place) and all(not among or its in among for its, among in chosen)
 
 
 def record(connection: Connection, news: Sequence[NewEvent], now: datetime) -> list[Event]:
@@ -53,7 +68,9 @@ def announce(connection: Connection, news: Sequence[NewEvent], now: datetime) ->
             for webhook in queries.load(connection).values()
             if webhook.active and (wanted := matching(webhook.events))
             for event in made
-            if event.type in wanted and (webhook.exercises or not event.exercise)
+            if event.type in wanted
+            and (webhook.exercises or not event.exercise)
+            and passes(webhook, event)
         ]
         delivery_queries.queue(connection, pairs, time.time())
 

@@ -20,6 +20,10 @@ class Webhook(NamedTuple):
     old_secret: str | None = None
     old_until_s: float = 0
     paused_until_s: float = 0  # as its receiver has asked
+    rules: list[str] | None = None
+    levels: list[str] | None = None
+    stations: list[str] | None = None
+    areas: list[str] | None = None
 
 
 def load(connection: sa.Connection) -> dict[str, Webhook]:

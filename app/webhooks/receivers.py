@@ -9,7 +9,7 @@ from app.errors import ConflictError, FieldError, NotFoundError
 from app.platform.database import Connection
 from app.runtime import Runtime
 from app.webhooks import addresses, delivery_queries, queries
-from app.webhooks.events import TEST, NewEvent, matching, record
+from app.webhooks.events import TEST, NewEvent, matching, passes, record
 from app.webhooks.queries import Webhook
 from app.webhooks.sending import new_secret
 
@@ -83,7 +83,8 @@ def replay(runtime: Runtime, webhook_id: str, event_id: str | None, since: datet
                 raise NotFoundError(f"no event that is still kept is {event_id!r}")
         elif since:
             types = matching(webhook.events)
-            cursors = delivery_queries.since(connection, since, types, exercises=webhook.exercises)
+            events = delivery_queries.since(connection, since, types, exercises=webhook.exercises)
+            cursors = [event.cursor for event in events if passes(webhook, event)]
         else:
             cursors = delivery_queries.failed(connection, webhook_id)
         delivery_queries.queue_again(connection, webhook_id, cursors, time.time())

@@ -1,11 +1,15 @@
 """The /webhooks routes."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from app.alerts import rulebook
+from app.alerts.rules import Level
 from app.api.inputs import (
     Identifier,
     RawBody,
@@ -14,12 +18,17 @@ from app.api.inputs import (
     parse_fields,
     validate,
 )
+from app.areas.register import load_areas
+from app.errors import FieldError, NotFoundError
 from app.keys.auth import Admin
+from app.runtime import Runtime
 from app.science.raindays import EARLIEST_DAY
 from app.webhooks import delivery_queries, queries, receivers
 from app.webhooks.event_routes import MAX_CURSOR, MAX_PAGE, PAGE, EventName
 
 router = APIRouter(tags=["Events and webhooks"])
+
+Names = Annotated[list[str], Field(min_length=1, max_length=10_000)] | None
 
 
 class Subscription(BaseModel):
@@ -32,6 +41,12 @@ class Subscription(BaseModel):
     """Whether to send drills' events, and the demo's."""
     active: bool = Field(True, strict=True)
     """A 410 from the receiver turns it off."""
+    rules: Names = None
+    """Of alerts, only these rules'. Other events are not filtered."""
+    levels: Annotated[list[Level], Field(min_length=1, max_length=4)] | None = None
+    stations: Names = None
+    """With this or `areas`, only the alerts of the places in either."""
+    areas: Names = None
 
 
 class Webhook(Subscription):
@@ -98,7 +113,7 @@ def post_webhook(
 ) -> WithSecret:
     """It gets events from now on. Read `/alerts` for those that are active already."""
     webhook = receivers.add(
-        forecast_cache.runtime, **vars(validate(_SUBSCRIPTION, parse_fields(body)))
+        forecast_cache.runtime, **vars(_subscription(forecast_cache.runtime, parse_fields(body)))
     )
     response.headers["Location"] = f"/webhooks/{webhook.id}"
     return WithSecret.model_validate(webhook)
@@ -125,7 +140,7 @@ def patch_webhook(
     _: Admin, webhook_id: Identifier, body: RawBody, forecast_cache: TheForecastCache
 ) -> Webhook:
     given = parse_fields(body)
-    checked = validate(_SUBSCRIPTION, {"url": ""} | given)
+    checked = _subscription(forecast_cache.runtime, {"url": ""} | given)
     changes = checked.model_dump(include=set(given))
     return Webhook.model_validate(receivers.change(forecast_cache.runtime, webhook_id, **changes))
 
@@ -189,3 +204,22 @@ def list_deliveries(
             for delivery, event_id, kind, _ in outgoing
         ]
     }
+
+
+def _subscription(runtime: Runtime, fields: dict[str, Any]) -> Subscription:
+    """Refuse a filter that names nothing known, since a typo there would silence the webhook."""
+    given = validate(_SUBSCRIPTION, fields)
+    with runtime.database.read() as connection:
+        view = runtime.view(connection)
+        finders: dict[str, Callable[[str], Any]] = {
+            "rules": partial(rulebook.find, connection),
+            "stations": view.register.find,
+            "areas": load_areas(connection, view).definition,
+        }
+        for field, find in finders.items():
+            try:
+                if names := getattr(given, field):
+                    setattr(given, field, sorted({find(name).id for name in names}))
+            except NotFoundError as error:
+                raise FieldError.at(field, str(error)) from error
+    return given

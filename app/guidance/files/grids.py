@@ -14,7 +14,7 @@ from app.errors import InvalidError
 from app.guidance.files.given import MAX_MEMBERS, ROUNDING_MM, UNSTATED_S, Given, checked, spelled
 from app.science.distribution import Floats
 from app.science.runs import Periods
-from app.science.stations import Station, positions
+from app.science.stations import Station, on_the_globe, positions
 
 MM_PER_UNIT = {"m": 1000, "mm": 1, "kg m**-2": 1, "kg m-2": 1, "kg/m^2": 1, "kg/m2": 1}
 
@@ -39,9 +39,9 @@ class Nearest(NamedTuple):
 
     @classmethod
     def of(cls, latitudes: Floats, longitudes: Floats, stations: Sequence[Station]) -> Self:
-        grid = _on_the_globe(latitudes.ravel(), longitudes.ravel())
+        grid = on_the_globe(latitudes.ravel(), longitudes.ravel())
         tree = KDTree(grid, balanced_tree=False)
-        apart, points = tree.query(_on_the_globe(*positions(stations).T))
+        apart, points = tree.query(on_the_globe(*positions(stations).T))
         # The third nearest point to one on the grid's edge is a step away along its other axis.
         steps = tree.query(grid[points], k=[min(4, len(grid))])[0][:, 0]
         return cls(points, apart <= 0.75 * steps + 1e-4)
@@ -115,11 +115,3 @@ def _own_amounts(totals: Mapping[Span, Floats]) -> dict[Span, Floats]:
         for linked in {id(each): each for each in since.values()}.values()
         for start_s, end_s in pairwise(sorted(linked))
     }
-
-
-def _on_the_globe(latitudes: Floats, longitudes: Floats) -> Floats:
-    """Return points on a sphere of radius 1, where longitudes of 0 to 360 need no care."""
-    north, east = np.radians(latitudes), np.radians(longitudes)
-    return np.column_stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    )

@@ -159,8 +159,8 @@ def _by_time_of_day(sheet: Sheet, cells: Cells, hints: Hints) -> Days:
         if apart.any() and not dated_by and sheet.has_values([RAIN]):
             raise OptionNeededError(
                 f"line {sheet.lines[rows[apart][0]]}: its time is not when the rain day of "
-                f"{station.id} ends, {station.rain_day_hour:02}:00. If each row is the 24 hours to "
-                "that time, give --dated-by end; if it is part of a day, give --logger",
+                f"{station.id} ends, {station.calendar.reading_time}. If each row is the "
+                "24 hours to that time, give --dated-by end; if it is part of a day, give --logger",
                 {"dated_by": DatedBy.END},
             )
     return rain_days

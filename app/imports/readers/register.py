@@ -1,7 +1,6 @@
 """Reading station registers from files."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from app.errors import Fault, FieldError, InvalidError
 from app.imports.readers.numbers import decimal_marks, is_missing, parse_number, parse_yes_no
 from app.imports.readers.sources import expand, naming, texts
 from app.imports.readers.table import Table, Titles, read_table
-from app.science.stations import Register, Station, distances_km, name_key
+from app.science.stations import Register, Station, distances_km, name_key, slug
 
 BMD_REGISTER = Path(__file__).parents[2] / "bundled" / "stations.csv"
 
@@ -103,16 +102,19 @@ def _fields(cells: dict[str, str], marks: set[str]) -> dict[str, Any]:
         if not text or (name not in ("id", "name") and is_missing(text)):
             continue
         try:
-            fields[name] = _field(name, text, marks)
+            if name == "rain_day_hour" and (clock := re.fullmatch(r"(\d\d?):(\d\d)(:00)?", text)):
+                fields |= {name: int(clock[1]), "rain_day_minute": int(clock[2])}
+            else:
+                fields[name] = _field(name, text, marks)
         except ValueError as error:
             raise FieldError.at(name, str(error)) from error
     return fields
 
 
 def _field(name: str, text: str, marks: set[str]) -> object:
-    if name == "rain_day_hour":
-        hour = parse_number(re.sub(r"(:00)+$", "", text), marks)
-        return int(hour) if hour.is_integer() else hour
+    if name in ("rain_day_hour", "rain_day_minute"):
+        number = parse_number(text, marks)
+        return int(number) if number.is_integer() else number
     if name in ("latitude", "longitude"):
         return parse_number(text.replace(",", "."), {"."})  # degrees never reach the thousands
     if name in _NUMBERS:
@@ -129,7 +131,7 @@ def _station(fields: dict[str, Any], options: dict[str, Any], known: Register) -
     if not label:
         raise InvalidError("the row has neither an id nor a name")
     stored = known.get(label)
-    base = stored.model_dump() if stored else {"id": _slug(label), "name": label}
+    base = stored.model_dump() if stored else {"id": slug(label), "name": label}
     given, has_id = {name: v for name, v in options.items() if v is not None}, "id" in fields
     stated = given | fields
     fields = given | base | fields
@@ -163,7 +165,7 @@ def _require_same_gauge(
     moved = [f"lies {km:.1f} km away"] * (km > SAME_GAUGE_KM)
     other_days = [
         f"has the {name} {getattr(stored, name)}, not {stated[name]}"
-        for name in ("rain_day_hour", "timezone")
+        for name in ("rain_day_hour", "rain_day_minute", "timezone")
         if stated.get(name, getattr(stored, name)) != getattr(stored, name)
     ]
     # A row with an id may change its station, unless the options also tell of another network.
@@ -174,8 +176,3 @@ def _require_same_gauge(
             f"{' and '.join(moved + other_days)}. For another gauge, use another name and id. "
             f"To change that station, give its id and the new values in columns"
         )
-
-
-def _slug(name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return "-".join(re.findall(r"[a-z0-9]+", letters.lower().replace("'", "")))

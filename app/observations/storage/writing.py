@@ -63,6 +63,7 @@ class Draft:
         routes = [Route.RELAYED if each.relayed else posted_or_imported for each in sources]
         self._routes, self._seen = np.array(routes, np.uint8), state.tokens(connection)
         self.import_id: int | None = None  # once it is committed, even if it changed nothing
+        self.corrected: dict[str, tuple[date, date]] = {}  # each station's first and last such day
         self._blocks: dict[Key, Encoded] = {}
         self._given: list[given.Encoded] = []
         self._days = np.zeros((len(sources), len(Outcome)), np.int64)
@@ -92,6 +93,10 @@ class Draft:
             outcome[rows], before[rows] = merged.outcome, merged.before
             _, days = np.unique(station_days(keys[part]), return_index=True)
             np.add.at(self._days, (sources[days], np.maximum.reduceat(merged.outcome, days)), 1)
+            replacing = batch[merged.outcome == Outcome.CORRECTED]
+            for id_ in replacing.station_ids():
+                its = replacing.day[replacing.station == id_]
+                self.corrected[id_] = its.min().item(), its.max().item()
             self._given += given.encode(batch, sources)
         return outcome, before
 

@@ -1,0 +1,1 @@
+"""Areas: catchments, districts and divisions, with their observed and forecast mean rain."""
