@@ -30,7 +30,10 @@ def day_items(made: Prediction, periods: Periods, stale: NDArray[np.bool_]) -> I
         *(summary.classes, outcome.skill, outcome.modelled & ~stale[:, None]),
     )
     for target in zip(*(column[0].tolist() for column in columns), strict=True):
-        yield [day_item(*day, informed=informed) for *day, informed in zip(periods, *target, strict=True)]
+        yield [
+            day_item(*day, informed=informed)
+            for *day, informed in zip(periods, *target, strict=True)
+        ]
 
 
 def total_items(made: Prediction, periods: Periods) -> Iterator[list[Item]]:

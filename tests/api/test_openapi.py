@@ -18,7 +18,7 @@ def test_the_document_is_valid_and_its_examples_work(service):
             for example in body.get("examples", {}).values():
                 ok(service.admin.request(method, path.format(id="sylhet"), json=example["value"]))
                 tried += 1
-    assert tried == 8
+    assert tried == 10
 
 
 def test_the_example_forecast_is_the_shipped_bundles(bundle):
