@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import (
     alerts,
+    areas,
     commands,
     guidance,
     imports,
@@ -33,6 +34,7 @@ PARTS = (
     "alerts",
     "obstacles",
     "guidance",
+    "areas",
     "imports",
     "tenfold",
 )
@@ -58,6 +60,7 @@ def measure(
             "alerts": alerts.measure(runtime.current_view().manifest.stations, settings),
             "obstacles": obstacles.measure(runtime, settings, stores.scratch, cluster),
             "guidance": guidance.measure(runtime, settings),
+            "areas": areas.measure(runtime, settings),
         }.items():
             yield from results if part in parts else ()
     if size == int(SIZES[0]) and {"imports", "tenfold"} & set(parts):

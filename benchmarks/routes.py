@@ -20,8 +20,13 @@ TURNS, WITHIN_S = 50, 1
 
 _PAGES = (
     *("/", "/console/stations/sylhet", "/console/reviews", "/console/data", "/console/files"),
-    *("/console/skill", "/console/data/sylhet/{today}"),
+    *("/console/skill", "/console/data/sylhet/{today}", "/console/areas/sylhet-division"),
 )
+_QUERIES = {
+    "/observations": "?from={since}",
+    "/forecast": "?latitude=25.07&longitude=91.4",
+    "/traces": "?stations=sylhet,dhaka&areas=sylhet-division",
+}
 _VARIANTS = (
     *(f"/forecasts?format={form}" for form in ("csv", "totals-csv", "geojson", "pi-xml")),
     *("/stations/sylhet/forecast?origin={past}", "/stations/sylhet/observations?format=csv"),
@@ -65,6 +70,7 @@ def measure(settings: dict[str, str]) -> Iterator[Result]:
 
         alert = client.get("/alerts?station=sylhet").json()["alerts"][0]["id"]
         ids = {"alerts": alert, "cap": f"{alert}-1", "rules": "timed", "webhooks": hook}
+        ids["areas"] = "sylhet-division"
         paths = client.get("/openapi.json").json()["paths"]
         for route in (*(path for path in paths if "get" in paths[path]), *_VARIANTS, *_PAGES):
             kind = route.split("/")[1]
@@ -72,8 +78,7 @@ def measure(settings: dict[str, str]) -> Iterator[Result]:
             path = route.format(
                 id=ids.get(kind, "sylhet"), date=day, today=today, past=today - timedelta(999)
             )
-            if route == "/observations":
-                path += f"?from={today - timedelta(30)}"
+            path += _QUERIES.get(route, "").format(since=today - timedelta(30))
             first = client.get(path)
             spans = spans_ms(lambda _: client.get(path), TURNS, WITHIN_S)  # noqa: B023
             name = f"`GET {re.sub('{(today|past)}', 'DATE', route)}`"

@@ -12,6 +12,7 @@ from pydantic import SecretStr
 
 from app.backups import copies
 from app.forecasts.issue import issue
+from app.jobs import normals
 from app.jobs.worker import STATIONS_AT_ONCE
 from app.places import queries as station_queries
 from app.places.register import open_runtime
@@ -48,6 +49,8 @@ class Stores:
             runtime, _ = Stores(self.scratch, str).empty()
             years, archived_days = HISTORY[size]
             fill(runtime, size, years)
+            while normals.fit_if_due(runtime):
+                pass
             now = [system_clock()]
             then = Runtime(runtime.settings, lambda: now[0])
             for back in range(archived_days, 0, -1):

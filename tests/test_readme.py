@@ -1,11 +1,15 @@
 """Runs the README's shell examples, with this environment standing in for `make`'s."""
 
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
 
+import httpx
+
 from tests.harness.processes import SCRIPTS, environment, serving
+from tests.helpers import ok, succeeded
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
@@ -45,3 +49,23 @@ def test_links_between_pages_lead_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
             headings = re.findall(r"(?m)^#+ (.+)", (page.parent / path).read_text(errors="ignore"))
             assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], path
+
+
+def test_the_how_to_runs(tmp_path):
+    page = (ROOT / "docs" / "own-network.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+    settings = {"BRISHTI_HOME": str(tmp_path / "home"), "PATH": f"{SCRIPTS}:{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["bash", "-euc", script],
+        env=environment(settings),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert re.search(r"khasi-hills +3 gauges", succeeded(result))
+    with serving(settings) as server:
+        forecast = ok(httpx.get(f"{server.url}/areas/khasi-hills/forecast"))
+    manifest = json.loads((tmp_path / "model" / "manifest.json").read_bytes())
+    assert forecast["model_version"] == manifest["version"]
+    assert forecast["days"][0]["valid_to"].endswith("08:30:00+05:30")

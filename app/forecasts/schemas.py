@@ -108,7 +108,7 @@ class Forecast(Document):
     stand_in: bool
     """The station's values at the origin are model output, and no reading."""
     trained_station: bool
-    """False where the normals are borrowed from neighbours, and `skill` is untested."""
+    """False where the model was not trained at this station."""
     hindcast: bool
     simulated: bool
     """True in the demo, where nothing was observed."""

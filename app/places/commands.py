@@ -62,10 +62,13 @@ def write_simulated(
     out: Annotated[Path, typer.Option(help="A new CSV file.")] = Path("simulated.csv"),
     years: Annotated[int, typer.Option(min=1, max=100, help="They end with 2023.")] = 6,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same record.")] = 0,
+    stations: Annotated[
+        Path, typer.Option(help="A station register.", show_default="BMD's")
+    ] = BMD_REGISTER,
 ) -> None:
-    """Write a simulated record for BMD's stations, to try `import` and `fit` on."""
+    """Write a simulated record, to try `import` and `fit` on."""
     first, last = date(LAST_SIMULATED_YEAR - years + 1, 1, 1), date(LAST_SIMULATED_YEAR, 12, 31)
-    readings = simulate(read_register(BMD_REGISTER).stations, first, last, seed)
+    readings = simulate(read_register(stations).stations, first, last, seed)
     names = [NAMES[code] for code in dict.fromkeys(readings.variable.tolist())]
     days, values = readings[:: len(names)], readings.value.reshape(-1, len(names))
     with out.open("x", encoding="utf-8", newline="") as file:

@@ -36,6 +36,17 @@ def fill_at_revision_0006(store, backup):
     released.dispose()
 
 
+def without_new_fields(answer):
+    """Fields that have been added since, where they have their defaults."""
+    new = dict.fromkeys(("cap_mm", "areas", "levels", "rules"))
+    if isinstance(answer, list):
+        return [*map(without_new_fields, answer)]
+    if not isinstance(answer, dict):
+        return answer
+    new |= {"stations": None} if "url" in answer else {}
+    return {k: without_new_fields(v) for k, v in answer.items() if (k, v) not in new.items()}
+
+
 @pytest.mark.parametrize("opened", ["in place", "from its backup"])
 def test_it_opens_whole_and_its_imports_can_be_undone(opened, store, start, brishti, tmp_path):
     backup = tmp_path / "simulated.backup"
@@ -47,8 +58,8 @@ def test_it_opens_whole_and_its_imports_can_be_undone(opened, store, start, bris
     service, answers = start(), json.loads((RELEASED / "answers.json").read_bytes())
 
     assert {alert["id"] for alert in service.alerts(None)} >= set(answers.pop("alerts"))
-    answers["/rules/mine"]["cap_mm"] = None
-    assert {path: ok(service.admin.get(path)) for path in answers} == answers
+    for path, released in answers.items():
+        assert without_new_fields(ok(service.admin.get(path))) == released, path
     assert service.forecast()["days"][0]["review"]["decision"] == "confirmed"
     assert service.forecast("sunamganj")["basis"] == "neighbours"
 
