@@ -5,6 +5,7 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import get_args
 
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
@@ -14,6 +15,7 @@ from app.alerts import routes as alerts_routes
 from app.alerts import rule_routes
 from app.api import problems
 from app.api.cors import AllowOpenReads
+from app.api.long_requests import Queue
 from app.api.parameters import refuse_unknown_parameters
 from app.api.shortcut import PollShortcut, TakeTurns
 from app.api.tracking import LimitRate, Track
@@ -107,7 +109,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.explainer = Explainer(forecast_cache)
     app.state.hindcasting = asyncio.Lock()
     app.state.intake = Intake(forecast_cache, monitor.note_write)
-    app.state.long_tasks = {name: asyncio.Lock() for name in ("writes", "exports", "guidance")}
+    app.state.long_tasks = {name: asyncio.Lock() for name in get_args(Queue)}
     for resource in RESOURCES:
         # A probe must not fail for a parameter of its own.
         strict = [] if resource in (health, metrics) else [Depends(refuse_unknown_parameters)]

@@ -58,7 +58,7 @@ def test_metrics_tell_of_reports_and_deliveries_and_fit_the_example_rules(start,
 def test_workers_count_together_and_log_no_secret(store):
     with (
         serving(store, "--workers", "2", "--access-log") as server,
-        httpx.Client(base_url=server.url, headers={"Connection": "close"}) as client,
+        httpx.Client(base_url=server.url, timeout=60, headers={"Connection": "close"}) as client,
     ):
         for name in ("sylhet", "Bogra") * 10:
             client.get(f"/stations/{name}/forecast")

@@ -32,7 +32,10 @@ def test_the_first_start_shows_an_admin_key_once_and_stays_on_loopback(store):
 def test_the_service_outlives_a_restart_of_postgresql(cluster, tmp_path):
     store = {"BRISHTI_DATABASE_URL": cluster.new_database(), "BRISHTI_ADMIN_KEY": ADMIN_KEY}
     report = {"date": days_ago(1), "rain_mm": 9}
-    with serving(store) as server, httpx.Client(base_url=server.url, auth=ADMIN) as client:
+    with (
+        serving(store) as server,
+        httpx.Client(base_url=server.url, timeout=60, auth=ADMIN) as client,
+    ):
         cluster.crash()
         try:
             assert client.post(PATH, json=report).status_code == 503

@@ -11,11 +11,10 @@ from app.jobs.long_tasks import run_in_process
 from app.runtime import Runtime
 
 T = TypeVar("T")
+Queue = Literal["writes", "small files", "exports", "guidance"]
 
 
-async def run_for(
-    request: Request, queue: Literal["writes", "exports", "guidance"], task: Callable[[Runtime], T]
-) -> T:
+async def run_for(request: Request, queue: Queue, task: Callable[[Runtime], T]) -> T:
     """Run a task in its own process, and cancel it if the client hangs up.
 
     Call it once the request's body is read. A queue runs one task at a time, to bound memory.

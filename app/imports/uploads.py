@@ -99,7 +99,9 @@ async def import_files(
     if await run_in_threadpool(_are_small, files):
         report = await run_in_threadpool(job, forecast_cache.runtime)
     else:
-        report = await run_for(request, "writes", job)
+        # A small workbook may swell, so it gets a process. But it waits behind no archive.
+        packed_small = sum(file.path.stat().st_size for file in files) <= _SMALL_BYTES
+        report = await run_for(request, "small files" if packed_small else "writes", job)
     if not options.dry_run:
         await run_in_threadpool(request.app.state.monitor.finish_due_jobs)
     return report

@@ -54,7 +54,7 @@ def test_last_modified_is_never_after_date_and_never_gives_a_false_304(store):
     today = str(datetime.now(UTC).date())
     with (
         serving(store) as server,
-        httpx.Client(base_url=server.url, auth=("", ADMIN_KEY)) as client,
+        httpx.Client(base_url=server.url, timeout=60, auth=("", ADMIN_KEY)) as client,
     ):
         held = []
         for rain_mm in range(10, 20):

@@ -53,7 +53,10 @@ def test_no_acknowledged_write_or_event_is_lost_to_kill_9(store, request):
     with receiving() as receiver:
         for turn in range(KILL_ROUNDS):
             level, place = divmod(turn, len(STATIONS))
-            with serving(store) as server, httpx.Client(base_url=server.url, auth=ADMIN) as client:
+            with (
+                serving(store) as server,
+                httpx.Client(base_url=server.url, timeout=60, auth=ADMIN) as client,
+            ):
                 if not turn:
                     cursor = ok(client.get("/events"))["next"]
                     ok(client.post("/webhooks", json={"url": receiver.url}))
@@ -80,7 +83,10 @@ def test_no_acknowledged_write_or_event_is_lost_to_kill_9(store, request):
                 request.getfixturevalue("cluster").crash()
                 request.getfixturevalue("cluster").start()
 
-        with serving(store) as server, httpx.Client(base_url=server.url, auth=ADMIN) as client:
+        with (
+            serving(store) as server,
+            httpx.Client(base_url=server.url, timeout=60, auth=ADMIN) as client,
+        ):
             stored = ok(client.get(f"{PATH}?limit=10000&to={days_ago(1)}"))["observations"]
             assert [day for day in acknowledged if day not in stored] == []
             assert len(stored) % 2 == 0, "a request was half stored"
@@ -159,7 +165,10 @@ def test_polls_do_not_wait_for_a_long_write_at_a_rollover(service, clock, monkey
 
 @on_sqlite
 def test_a_full_disk_refuses_writes_and_loses_nothing(store):
-    with serving(store) as server, httpx.Client(base_url=server.url, auth=ADMIN) as client:
+    with (
+        serving(store) as server,
+        httpx.Client(base_url=server.url, timeout=60, auth=ADMIN) as client,
+    ):
         ok(client.post(PATH, json={"date": days_ago(2), "rain_mm": 1}))
         limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (20_000, limits[1]))

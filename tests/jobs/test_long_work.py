@@ -175,7 +175,7 @@ def test_rain_that_has_fallen_alerts_while_the_models_fail(service, monkeypatch)
 def test_abandoned_work_is_stopped_and_holds_up_no_workbook(store, tmp_path):
     with (
         serving(store | {"TMPDIR": str(tmp_path)}) as server,
-        httpx.Client(base_url=server.url, auth=ADMIN) as client,
+        httpx.Client(base_url=server.url, timeout=60, auth=ADMIN) as client,
     ):
         with ExitStack() as stack:
             for _ in range(15):

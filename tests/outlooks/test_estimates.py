@@ -46,9 +46,8 @@ def test_a_silent_station_follows_its_neighbours_and_nothing_is_stored(service):
 def test_only_missed_days_are_estimated_unless_the_gauge_is_ignored(service):
     storms(service)
     silent = days(service, "2022-05-01", "2022-05-31")
-    service.post(
-        [day | {"humidity_pct": 60 + n} for n, day in enumerate(month_of("2022-05"))], "tangail"
-    )
+    may = month_of("2022-05", {14: {"rain_mm": 5}})
+    service.post([day | {"humidity_pct": 60 + n} for n, day in enumerate(may)], "tangail")
     assert days(service, "2022-05-01", "2022-05-31") == []
     assert ok(service.admin.get(MONTHS, params=MAY))["months"] == []
     assert days(service, "2022-05-01", "2022-05-31", ignore="station") == silent

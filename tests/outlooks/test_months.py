@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standard_precip.spi import SPI
 
+from app.jobs import normals
 from app.science.gauges import ObservedMonths
 from app.science.months import month_range
 from app.science.reader import RecordReader
@@ -71,24 +72,28 @@ def test_a_month_with_any_day_unknown_is_incomplete_and_never_dry(service):
     assert counts(service, "2021-03") == (31, 30, 55, 22)
 
 
-DRY_APRIL, DRY_MAY = (30, 30, 0, 30), (31, 31, 0, 31)
+DRY_APRIL = 30, 30, 0, 30
+
+
+def dry_may(days_in_april):
+    return 31, 31, 0, 31 + days_in_april
 
 
 @pytest.mark.parametrize(
     ("changes", "april", "may"),
     [
         # The month's rain is known, but not which of the total's days were wet.
-        ({(4, 9): None, (4, 10): (30, 2)}, (30, None, 30, None), DRY_MAY),
+        ({(4, 9): None, (4, 10): (30, 2)}, (30, None, 30, None), dry_may(20)),
         # Too little for any of them to have been.
-        ({(4, 9): None, (4, 10): (1.5, 2)}, (30, 30, 1.5, 30), DRY_MAY),
+        ({(4, 9): None, (4, 10): (1.5, 2)}, (30, 30, 1.5, 30), dry_may(30)),
         # A day's own reading is part of the total, and is not counted twice.
-        ({(4, 8): 4, (4, 9): None, (4, 10): (30, 3)}, (30, None, 30, None), DRY_MAY),
+        ({(4, 8): 4, (4, 9): None, (4, 10): (30, 3)}, (30, None, 30, None), dry_may(20)),
         # It cannot be shared out between two months, unless there was none.
         ({(4, 30): None, (5, 1): (30, 2)}, (29, None, None, None), (30, None, None, None)),
-        ({(4, 30): None, (5, 1): (0, 2)}, DRY_APRIL, DRY_MAY),
+        ({(4, 30): None, (5, 1): (0, 2)}, DRY_APRIL, dry_may(30)),
         # Totals that contradict a reading, or that may hold the same rain.
-        ({(4, 9): 50, (4, 10): (30, 2)}, (28, None, None, None), DRY_MAY),
-        ({(4, 9): (20, 2), (4, 10): (30, 2)}, (29, None, None, None), DRY_MAY),
+        ({(4, 9): 50, (4, 10): (30, 2)}, (28, None, None, None), dry_may(20)),
+        ({(4, 9): (20, 2), (4, 10): (30, 2)}, (29, None, None, None), dry_may(20)),
     ],
 )
 def test_totals_over_several_days(changes, april, may):
@@ -107,6 +112,7 @@ def test_spi_agrees_with_standard_precip(service):
     days = simulate([station()], date(1995, 1, 1), date(2021, 12, 31), seed=2)
     rain = days[(days.variable == CODES["rain_mm"]) & (days.day != np.datetime64("2005-07-04"))]
     service.report_all(rain)
+    normals.fit_if_due(service.runtime)
     found = observed(service, "1995-01", "2021-12", "sunamganj")
     assert found["spi_reference"] == {"source": "record", "first": "1995-01", "last": "2021-12"}
     daily = pd.Series(rain.value, pd.DatetimeIndex(rain.day)).asfreq("D")
