@@ -40,7 +40,7 @@ _SMALL_BYTES = 1_000_000
 _ROW = {
     "station": "sylhet",
     "model": "example",
-    "run": "2022-06-16T12:00Z",
+    "run": "2022-06-15T12:00Z",
     "valid_from": "2022-06-17T00:00Z",
     "valid_to": "2022-06-17T06:00Z",
     "rain_mm": 31.5,
