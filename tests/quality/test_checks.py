@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.quality.flags import spells
+from app.science.month_sums import usual_figures
 from app.science.network import Network
 from app.science.peers import Peers
 from app.science.reader import observed_record
@@ -24,7 +25,9 @@ VARIABLES = ["rain_mm", "temp_mean_c", "humidity_pct", "sunshine_h"]
 IDS = [station.id for station in STATIONS]
 DHAKA = IDS.index("dhaka")
 SOUND = observed_record(simulate(STATIONS, FIRST, LAST, seed=5), VARIABLES, IDS, FIRST, LAST)
-NETWORK = Network.covering(STATIONS, STATIONS, estimate_normals(SOUND, STATIONS))
+DAILY = estimate_normals(SOUND, STATIONS)
+MID_MONTHS = usual_figures(DAILY, whole_mm=True)[15::30]
+NETWORK = Network.covering(STATIONS, STATIONS, replace(DAILY, months=MID_MONTHS))
 
 
 def row(day):

@@ -11,7 +11,7 @@ from tests.helpers import moment
 
 BMD = Calendar("Asia/Dhaka", 6)
 ZONES = ["Asia/Dhaka", "Australia/Sydney", "America/Santiago", "Pacific/Kiritimati", "Etc/GMT+12"]
-calendars = st.builds(Calendar, st.sampled_from(ZONES), st.integers(0, 23))
+calendars = st.builds(Calendar, st.sampled_from(ZONES), st.integers(0, 23), st.integers(0, 59))
 moments = st.datetimes(datetime(2000, 1, 1), datetime(2030, 1, 1), timezones=st.just(UTC))
 
 
