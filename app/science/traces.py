@@ -28,7 +28,7 @@ DEFAULT_SHARES = ((0.142, 0.0, 0.0), (0.13, 0.0, 0.0), (0.0, 0.41, 0.0), (0.0, 0
 
 # A forecast already knows this much of the first day's lasting parts, so its errors share less.
 # It was chosen on BMD's 2011-2015, for the traces' 0.9 quantile to be passed one time in ten.
-FORESEEN = 0.8
+FORESEEN = 0.75
 
 Ranks = NDArray[np.int16]
 
