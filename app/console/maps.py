@@ -99,7 +99,7 @@ class Map:
             if (points.max(axis=0) > 0).all() and (points.min(axis=0) < size).all():
                 # Unseen points move to just past the edge, in runs that need only their ends.
                 points = points.clip(-9, size + 9).round().astype(int)
-                points = points[np.diff(points, axis=0, prepend=-99).any(axis=1)]
+                points = points[(points != np.roll(points, 1, 0)).any(axis=1)]
                 level = (np.roll(points, 1, 0) == points) & (np.roll(points, -1, 0) == points)
                 if len(points := points[~level.any(axis=1)]) > 2:
                     yield "M" + " ".join(map(str, points.ravel().tolist())) + "z"
