@@ -1,6 +1,6 @@
 """An area's live forecast. It is worked out from its gauges' stored ones, and is not stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, get_args
 from weakref import WeakKeyDictionary
@@ -16,6 +16,7 @@ from app.forecasts.queries import Issued
 from app.models.bundle import Bundle
 from app.models.exceedance import CURVES, ExceedanceCurves, days_of
 from app.models.fallback import Basis
+from app.science.stations import Station
 from app.science.summary import TOTAL_THRESHOLDS_MM, Summary
 from app.science.totals import SPANS, over_spans
 
@@ -28,14 +29,20 @@ class AreaIssued(NamedTuple):
 _latest: WeakKeyDictionary[Area, tuple[object, AreaIssued]] = WeakKeyDictionary()
 
 
+def current_forecasts(
+    gauges: Sequence[Station], forecasts: Mapping[str, Issued], now: datetime
+) -> list[Issued] | None:
+    """Return each gauge's forecast, or None unless all of them hold now."""
+    found = (forecasts.get(gauge.id) for gauge in gauges)
+    current = [each for each in found if each and each.status.holds_at(now.timestamp())]
+    return current if len(current) == len(gauges) else None
+
+
 def area_forecast(
     area: Area, forecasts: Mapping[str, Issued], bundle: Bundle, now: datetime
 ) -> AreaIssued:
     """Return the area's forecast, which is kept until one of its gauges' changes."""
-    issued = [its for gauge in area.gauges if (its := forecasts.get(gauge.id))]
-    if len(issued) < len(area.gauges) or not all(
-        i.status.holds_at(now.timestamp()) for i in issued
-    ):
+    if not (issued := current_forecasts(area.gauges, forecasts, now)):
         raise UnavailableError(f"{area.id} has no forecast until its gauges' are issued")
     key = [(each.status.revision, each.status.digest) for each in issued]
     if (known := _latest.get(area)) is None or known[0] != key:

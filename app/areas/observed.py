@@ -10,16 +10,14 @@ from app.areas.schemas import RainDay, RainSeries
 from app.areas.weights import Area
 from app.errors import FieldError
 from app.forecasts import pi_xml
-from app.observations.reading import read_rain
-from app.outlooks.rain_estimates import estimated_days
+from app.observations.reading import read_record
+from app.outlooks.rain_estimates import LONGEST_TOTAL, estimated_days
 from app.platform.markup import document
 from app.runtime import Runtime
 from app.science.distribution import Floats
 from app.science.raindays import DAY, day_range
 from app.science.stations import Station
-from app.science.variables import VARIABLES
-
-_LONGEST_TOTAL = int(VARIABLES["rain_days"].high) * DAY
+from app.science.variables import RAIN
 
 # Delft-FEWS's flags: original, completed and missing.
 _READ, _ESTIMATED, _MISSING = "0", "2", "9"
@@ -70,9 +68,8 @@ def _daily(
 ) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
     """Return [day, gauge] rain, and where it is an even share of a total over several days."""
     with runtime.database.read() as connection:
-        reader, _ = read_rain(
-            connection, [each.id for each in gauges], first, last + _LONGEST_TOTAL
-        )
+        ids = [each.id for each in gauges]
+        reader = read_record(connection, ids, [RAIN], first, last + LONGEST_TOTAL)
     rain_mm, spans = reader.amounts().rain.astype(np.float64), reader.spans.astype(np.int64)
     spread = np.zeros(rain_mm.shape, bool)
     for row, column in np.argwhere((spans > 1) & ~np.isnan(rain_mm)).tolist():

@@ -12,10 +12,12 @@ import numpy as np
 import orjson
 from pydantic import AwareDatetime
 
+from app.areas.forecast import current_forecasts
 from app.areas.mean_rain import COUNTED_TRACES, area_traces
 from app.areas.weights import Area
 from app.errors import UnavailableError
 from app.forecasts import pi_xml
+from app.forecasts.formats import spelled
 from app.forecasts.queries import Issued
 from app.models.bundle import Bundle
 from app.models.exceedance import CURVES, days_of
@@ -86,10 +88,7 @@ class Drawn(NamedTuple):
         count: int = TRACES,
     ) -> Self:
         gauges = place.gauges if isinstance(place, Area) else [place]
-        issued = [
-            f for g in gauges if (f := forecasts.get(g.id)) and f.status.holds_at(now.timestamp())
-        ]
-        if len(issued) < len(gauges):
+        if not (issued := current_forecasts(gauges, forecasts, now)):
             raise UnavailableError(f"{place.id} has no traces until new forecasts are issued")
         curves = np.frombuffer(b"".join(each.curves for each in issued), CURVES)
         rain = days_of(curves, bundle.manifest.whole_mm)
@@ -129,12 +128,7 @@ def as_csv(found: TraceSet) -> bytes:
     about = "set_id", "station", "area", "simulated", "stale"
     writer.writerow((*about, "date", *(f"t{n + 1}" for n in range(TRACES))))
     for each in found.places:
-        head = (
-            each.set_id,
-            each.station,
-            each.area,
-            *(str(mark).lower() for mark in (each.simulated, each.stale)),
-        )
+        head = [spelled(getattr(each, name)) for name in about]
         writer.writerows((*head, *row) for row in zip(each.dates, *each.traces, strict=True))
     return text.getvalue().encode()
 

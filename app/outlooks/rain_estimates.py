@@ -30,7 +30,7 @@ from app.science.variables import VARIABLES
 # What to leave out as though it had never been reported: the station's rain, or all of it.
 Ignored = Literal["rain", "station"]
 
-_LONGEST_TOTAL = timedelta(days=VARIABLES["rain_days"].high)
+LONGEST_TOTAL = timedelta(days=VARIABLES["rain_days"].high)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _inputs(
         estimator, network = view.estimator_for(station), view.forecaster.network
         origin, issue = station.calendar.latest_issue(now)
         last = min(last, origin)
-        gauges = station_gauges(connection, view, station, first, last + _LONGEST_TOTAL).between(
+        gauges = station_gauges(connection, view, station, first, last + LONGEST_TOTAL).between(
             first, last
         )
         if ignored:
